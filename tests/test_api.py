@@ -10,9 +10,9 @@ from support.coding_server import answer, coding_server, write_notes
 from support.scripted_server import ScriptedServer, error, prompt_of
 
 from treecoder import Coder, Result, code_note
-from treecoder.coder import LONGEST_NOTE
 from treecoder.corpus import Note, read_notes
 from treecoder.errors import InputError, ModelError, SettingsError, SpendingCapError
+from treecoder.runs.inputs import LONGEST_NOTE
 
 GOUT, ASTHMA = "Assessment: gout.", "Assessment: asthma."
 

@@ -12,31 +12,26 @@ from typing import TYPE_CHECKING, Any, overload
 from pydantic import ValidationError
 
 from treecoder import __version__
-from treecoder.batch.flow import Pool, flow
-from treecoder.batch.inputs import as_notes, each_once, encodable, encodable_id, refuse_repeats
-from treecoder.batch.processes import ProcessPool
-from treecoder.batch.results import Results
-from treecoder.batch.threads import StoppableJudge, ThreadPool, notes_at_once
-from treecoder.corpus import Note, Notes, is_text
-from treecoder.destination import check_destination
+from treecoder.corpus import Note, Notes
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.judges.builtin import BuiltinJudge
 from treecoder.leads import LocalLeads
 from treecoder.ontology import load_ontology
 from treecoder.profiles import apply_profile
 from treecoder.questions import Judge
-from treecoder.result import Result, Usage
+from treecoder.result import PENDING, Result, Usage
+from treecoder.runs.destination import check_destination
+from treecoder.runs.flow import Pool, flow
+from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, encodable_id, refuse_repeats
+from treecoder.runs.processes import ProcessPool
+from treecoder.runs.results import Results
+from treecoder.runs.threads import StoppableJudge, ThreadPool, notes_at_once
 from treecoder.search import search
 from treecoder.settings import Settings
 from treecoder.text import Reading, is_english
 
 if TYPE_CHECKING:
     from treecoder.models.protocol import Model
-
-LONGEST_NOTE = 1_000_000
-
-PENDING = "pending"
-"""In the `counts` of an incomplete result that only awaits the answers to request files."""
 
 _NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
 _NAMED_BY_CONTENT = {"model", "base_url", "release", "fitted", "prompts", "examples"}
@@ -187,17 +182,6 @@ class Coder:
 def announce(host: str) -> None:
     """A warning, so that it reaches standard error in a program that has not set up logging."""
     logging.getLogger("treecoder").warning("Sending notes to %s.", host)
-
-
-def check_note(text: str) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"A note must be a str, not {type(text).__name__}.")
-    if len(text) > LONGEST_NOTE:
-        raise InputError(f"The note has {len(text):,} characters; the limit is {LONGEST_NOTE:,}.")
-    if not text.replace("\0", " ").strip():
-        raise InputError("The note is empty.")
-    if not is_text(text):
-        raise InputError("The note holds binary data, not text.")
 
 
 def checked_settings(keywords: dict[str, Any]) -> Settings:

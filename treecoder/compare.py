@@ -11,8 +11,8 @@ from typing import Any
 
 from treecoder.corpus import Notes, Prediction, read_predictions
 from treecoder.corpus.predictions import from_result
-from treecoder.destination import check_destination
 from treecoder.errors import InputError
+from treecoder.runs.destination import check_destination
 from treecoder.storage import private_folder, private_opener
 
 System = dict[str, Prediction]

@@ -9,6 +9,9 @@ Status = Literal["present", "uncertain", "historical", "family", "negated"]
 
 RESULT_FORMAT = 1
 
+PENDING = "pending"
+"""In the `counts` of an incomplete result that only awaits the answers to request files."""
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(defer_build=True)

@@ -6,12 +6,12 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from treecoder import Coder
-from treecoder.batch import processes
+from treecoder.runs import processes
 
 SCRIPT = """
 import time
 from treecoder import Coder
-from treecoder.batch.processes import _Worker
+from treecoder.runs.processes import _Worker
 
 def submit(self, note, submit=_Worker.submit):
     print("a worker has a note", flush=True)

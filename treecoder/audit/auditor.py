@@ -7,14 +7,14 @@ from typing import Any
 from treecoder.audit import checks
 from treecoder.audit.problems import Audit, Problem
 from treecoder.audit.support import Support
-from treecoder.batch.inputs import as_notes
 from treecoder.coder import Coder, checked_settings
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.codes import codes_in
-from treecoder.destination import check_destination
 from treecoder.errors import InputError
 from treecoder.ontology import load_ontology
 from treecoder.result import Result
+from treecoder.runs.destination import check_destination
+from treecoder.runs.inputs import as_notes
 from treecoder.text import Patient, Reading
 
 MOST_CODES = 500

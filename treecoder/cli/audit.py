@@ -8,7 +8,7 @@ from treecoder.audit import Auditor, Summary, describe
 from treecoder.audit.files import read_patients, saved
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.corpus import load_gold, read_notes
-from treecoder.destination import check_destination
+from treecoder.runs.destination import check_destination
 from treecoder.settings import Settings
 
 

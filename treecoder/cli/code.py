@@ -15,9 +15,9 @@ from pathlib import Path
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.coder import Coder, checked_settings
 from treecoder.corpus import Notes, read_notes
-from treecoder.destination import check_destination
 from treecoder.errors import InputError, SettingsError
 from treecoder.runs import Run, Shard, Summary, read_settings
+from treecoder.runs.destination import check_destination
 from treecoder.runs.formats import WRITERS, format_of
 from treecoder.runs.progress import Progress
 from treecoder.runs.terminal import Table, counted, plain, spending_line, summary_lines

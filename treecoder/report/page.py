@@ -8,12 +8,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from treecoder.batch.inputs import encodable
 from treecoder.corpus.notes import some
 from treecoder.errors import InputError
 from treecoder.ontology import BUNDLED, Node, Ontology, load_ontology
 from treecoder.report.results import SavedResult
 from treecoder.result import Code, Result
+from treecoder.runs.inputs import encodable
 from treecoder.runs.journal import digest
 from treecoder.storage import check_replaceable, replacing
 

@@ -1,4 +1,4 @@
-"""Whole corpora: runs that resume, their output formats, estimates of their cost, and clusters."""
+"""Many notes: on threads, processes or a cluster, in runs that resume, with their formats and their cost."""
 
 from treecoder.runs.run import Run, Shard, Summary
 from treecoder.runs.settings_file import read_settings

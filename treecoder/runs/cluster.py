@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from treecoder.batch.inputs import refuse_repeats
 from treecoder.coder import Coder, announce, checked_settings
 from treecoder.corpus import Note
-from treecoder.destination import check_destination
 from treecoder.errors import InputError, SettingsError, needs_extra
+from treecoder.runs.destination import check_destination
+from treecoder.runs.inputs import refuse_repeats
 
 if TYPE_CHECKING:
     import pyarrow

@@ -3,15 +3,18 @@
 import sys
 import time
 from shutil import get_terminal_size
+from typing import TYPE_CHECKING
 
-from treecoder.coder import Coder
 from treecoder.runs.run import Summary
+
+if TYPE_CHECKING:
+    from treecoder.coder import Coder
 
 _QUIET_SECONDS = 1
 
 
 class Progress:
-    def __init__(self, coder: Coder) -> None:
+    def __init__(self, coder: "Coder") -> None:
         self._model = coder.model
         self._interval = 0.2 if sys.stderr.isatty() else 60
         self._start = time.monotonic()

@@ -5,17 +5,19 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from treecoder.batch.inputs import encodable_id
-from treecoder.coder import PENDING, Coder
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.notes import some
-from treecoder.destination import check_destination
 from treecoder.errors import InputError, SettingsError
-from treecoder.result import Result
+from treecoder.result import PENDING, Result
+from treecoder.runs.destination import check_destination
 from treecoder.runs.exports import Export
+from treecoder.runs.inputs import encodable_id
 from treecoder.runs.journal import Journal, digest, locked, remove_drafts
+
+if TYPE_CHECKING:
+    from treecoder.coder import Coder
 
 _REASONS_KEPT = 5
 
@@ -71,7 +73,7 @@ class Run:
 
     def __init__(
         self,
-        coder: Coder,
+        coder: "Coder",
         notes: Notes,
         *,
         shard: Shard | None = None,

@@ -1,4 +1,4 @@
-"""A process that codes notes for another one. See `treecoder.batch.processes`."""
+"""A process that codes notes for another one. See `treecoder.runs.processes`."""
 
 import gc
 import json

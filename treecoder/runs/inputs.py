@@ -1,12 +1,15 @@
-"""Notes in the shapes that a program holds them."""
+"""Notes in the shapes that a program holds them, and what makes one unusable."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
 
+from treecoder.corpus import is_text
 from treecoder.corpus.notes import Note, some
 from treecoder.errors import InputError
+
+LONGEST_NOTE = 1_000_000
 
 
 def as_notes(items: Any) -> Iterator[Note]:
@@ -32,6 +35,17 @@ def _as_note(item: Any, position: str) -> Note:
         case object(id=id, text=text) | (id, text):
             return Note(str(id), text)
     return Note(position, item)
+
+
+def check_note(text: str) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"A note must be a str, not {type(text).__name__}.")
+    if len(text) > LONGEST_NOTE:
+        raise InputError(f"The note has {len(text):,} characters; the limit is {LONGEST_NOTE:,}.")
+    if not text.replace("\0", " ").strip():
+        raise InputError("The note is empty.")
+    if not is_text(text):
+        raise InputError("The note holds binary data, not text.")
 
 
 def refuse_repeats(ids: Iterable[str]) -> None:
