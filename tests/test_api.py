@@ -1,4 +1,5 @@
 import asyncio
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
@@ -136,6 +137,13 @@ def test_the_signature_follows_what_can_change_a_result(tmp_path):
         assert remote(server, concurrency=2, cache=False, cap_calls=5).signature == signatures[0]
         assert "secret" not in remote(server, base_url=f"{server.url}?key=secret").signature
     assert len(set(signatures)) == len(signatures) and str(tmp_path) not in signatures[-1]
+
+
+def test_a_coder_pickles_as_its_settings():
+    with coding_server() as server:
+        for coder in (Coder(profile="outpatient"), remote(server)):
+            result = coder.code(GOUT)
+            assert len(pickled := pickle.dumps(coder)) < 2000 and pickle.loads(pickled).code(GOUT) == result
 
 
 def test_a_remote_model_says_its_host_once_and_takes_lone_surrogates(caplog):

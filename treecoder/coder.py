@@ -58,6 +58,10 @@ class Coder:
         self.signature = self._signature()
         self._hosts_to_announce = [self.model.host] if self.model and self.model.host else []
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew from the settings, since loaded models and open connections do not pickle."""
+        return partial(type(self), **dict(self.settings)), ()
+
     def code(self, text: str, id: str | None = None) -> Result:
         """Code one note. A failed answer gives an incomplete result; a note that cannot be coded raises."""
         return self._code(text, id, self.judge)
@@ -117,9 +121,9 @@ class Coder:
     def _pool(self, jobs: int | None) -> Pool:
         if self.model:
             return ThreadPool(self._code_or_fail, self.judge, self.model)
-        if type(self) is not Coder or type(self.judge) is not BuiltinJudge:
-            jobs = 1  # a worker could not rebuild it from its settings
-        return ProcessPool(partial(self._code_or_fail, judge=self.judge), self.settings, self.signature, jobs)
+        if type(self).__init__ is not Coder.__init__ or type(self.judge) is not BuiltinJudge:
+            jobs = 1  # it may hold more than its settings, which are all that a worker gets
+        return ProcessPool(partial(self._code_or_fail, judge=self.judge), self, jobs)
 
     @cached_property
     def _async_threads(self) -> ThreadPoolExecutor:

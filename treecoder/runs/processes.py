@@ -1,21 +1,26 @@
 """Notes on all cores, for `builtin`: this process, and workers that join in once the job proves long enough.
 
-Workers are fresh interpreters that speak JSON Lines over pipes (`treecoder.runs.worker`). `multiprocessing` would
-either fork, which is unsafe beside threads, or run the caller's script again in each worker.
+Workers are fresh interpreters that are sent the pickled coder, then speak JSON Lines over pipes. `multiprocessing`
+would either fork, which is unsafe beside threads, or run the caller's script again in each worker. loky (3.7) hangs if
+a worker is killed while it sends a large result, and its workers print a traceback on Ctrl-C while they start.
 """
 
+import gc
 import json
 import os
+import pickle
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from treecoder.corpus import Note
 from treecoder.result import Result
-from treecoder.settings import Settings
+
+if TYPE_CHECKING:
+    from treecoder.coder import Coder
 
 SECONDS_A_DOUBLING = 0.25
 """The number of processes doubles each time this one has coded for so long, so a short job starts none."""
@@ -27,9 +32,9 @@ _ONE_THREAD = dict.fromkeys(
 
 
 class ProcessPool:
-    def __init__(self, code: Callable[[Note], Result], settings: Settings, signature: str, jobs: int | None) -> None:
+    def __init__(self, code: Callable[[Note], Result], coder: "Coder", jobs: int | None) -> None:
         self.slots = 1
-        self._code, self._settings, self._signature, self._jobs = code, settings, signature, jobs
+        self._code, self._coder, self._jobs = code, coder, jobs
         self._workers: list[_Worker] = []
         self._seconds: float | None = None
 
@@ -57,22 +62,27 @@ class ProcessPool:
 
             self._jobs = int(cpu_count())
         self._seconds = 0
-        with suppress(OSError):  # with no room for another process, those there are carry on
+        try:
             for _ in range(len(self._workers) + 1, min(2 * (len(self._workers) + 1), self._jobs)):
-                self._workers.append(_Worker(self._code, self._settings, self._signature))
+                self._workers.append(_Worker(self._code, self._coder))
+        except Exception:  # the coder does not pickle, or there is no room for a process: those there are carry on
+            self._jobs = 1
         self.slots = 1 + _QUEUED_A_WORKER * len(self._workers)
 
 
 class _Worker:
     """It exits when its input closes, so it cannot outlive this process. If it dies first, its notes are coded here."""
 
-    def __init__(self, code: Callable[[Note], Result], settings: Settings, signature: str) -> None:
+    def __init__(self, code: Callable[[Note], Result], coder: "Coder") -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
+        import cloudpickle  # it also carries what a script or a notebook defines
+
+        pickled = cloudpickle.dumps(coder)
         self.queued: list[Future[Result]] = []
         self._code = code
         self._process = Popen(
-            [sys.executable, "-P", "-m", "treecoder.runs.worker", settings.model_dump_json()],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
@@ -84,14 +94,15 @@ class _Worker:
         # It gets no note until it has shown that it codes as this process does.
         self._usable = False
         self._closed = False
-        self._receiver.submit(self._greet, signature)
+        self._sender.submit(self._send, pickled)
+        self._receiver.submit(self._greet, coder.signature)
 
     def has_room(self) -> bool:
         self.queued = [future for future in self.queued if not future.done()]
         return self._usable and len(self.queued) < _QUEUED_A_WORKER
 
     def submit(self, note: Note) -> Future[Result]:
-        self._sender.submit(self._send, note)
+        self._sender.submit(self._send, json.dumps(note).encode() + b"\n")
         self.queued.append(self._receiver.submit(self._receive, note))
         return self.queued[-1]
 
@@ -108,8 +119,8 @@ class _Worker:
     def _greet(self, signature: str) -> None:
         self._usable = json.loads(self._results.readline()) == signature
 
-    def _send(self, note: Note) -> None:
-        self._notes.write(json.dumps(note).encode() + b"\n")
+    def _send(self, message: bytes) -> None:
+        self._notes.write(message)
         self._notes.flush()
 
     def _receive(self, note: Note) -> Result:
@@ -118,3 +129,15 @@ class _Worker:
             return Result.model_validate_json(line)
         self._usable = False
         return self._code(note)
+
+
+def serve() -> None:
+    """What a worker runs."""
+    gc.set_threshold(200_000)  # the tree and its terms live for good, and the default walks them again and again
+    with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8") as results:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a result
+        coder: Coder = pickle.load(sys.stdin.buffer)
+        coder.code("Has gout.")  # loads what is loaded on first use, before any note waits for it
+        print(json.dumps(coder.signature), file=results, flush=True)
+        for result in coder.stream((Note(*json.loads(line)) for line in sys.stdin.buffer), jobs=1):
+            print(result.model_dump_json(), file=results, flush=True)
