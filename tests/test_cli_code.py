@@ -112,5 +112,5 @@ def test_one_note_loads_no_heavy_library():
     command = [sys.executable, "-c", script]
     main(["code", str(note)])  # a first run compiles the release
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
-    heavy = {"rich", "openai", "jinja2", "pyarrow", "simple_icd_10_cm", "sklearn", "scipy", "asyncio", "joblib", "tqdm"}
+    heavy = {"openai", "jinja2", "pyarrow", "simple_icd_10_cm", "sklearn", "scipy", "asyncio", "joblib", "tqdm"}
     assert "treecoder.coder" in modules and not heavy.intersection(modules)

@@ -1,7 +1,6 @@
 """The systems of an evaluation: saved predictions, and models and strategies that are run for it."""
 
 import re
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -14,6 +13,7 @@ from treecoder.corpus.predictions import from_result
 from treecoder.errors import InputError
 from treecoder.runs.destination import check_destination
 from treecoder.storage import private_folder, private_opener
+from treecoder.terminal import progress, say
 
 System = dict[str, Prediction]
 
@@ -57,22 +57,18 @@ def run_systems(
         raise InputError("None of the notes has an id that is in the gold.")
     systems = {}
     for name, run in runs.items():
-        print(f"{name}: {total:,} notes" + (f", sent to {hosts[name]}" if hosts[name] else ""), file=sys.stderr)
+        say(f"{name}: {total:,} notes" + (f", sent to {hosts[name]}" if hosts[name] else ""))
         systems[name] = _run(notes, total, run, files.get(name), jobs)
     return systems
 
 
 def _run(notes: Notes, total: int, settings: dict[str, Any], path: Path | None, jobs: int | None) -> System:
-    from rich.console import Console
-    from rich.progress import track
-
     from treecoder.coder import Coder
 
     coder, system = Coder(**settings), {}
     start = time.perf_counter()
     with open(path, "x", encoding="utf-8", opener=private_opener) if path else nullcontext() as file:
-        results = coder.stream(notes, jobs=jobs)
-        for result in track(results, "", total, console=Console(stderr=True), disable=not sys.stderr.isatty()):
+        for result in progress(coder.stream(notes, jobs=jobs), "Coding", total):
             system[str(result.id)] = from_result(result.model_dump())
             if file:
                 print(result.model_dump_json(), file=file, flush=True)

@@ -7,7 +7,8 @@ from typing import get_args
 from pydantic import BaseModel
 
 from treecoder.audit.problems import Audit, Kind, Problem
-from treecoder.evaluation.render import aligned, printable
+from treecoder.evaluation.render import aligned
+from treecoder.terminal import printable
 
 _COMMONEST = 5
 _LONGEST_QUOTE = 60

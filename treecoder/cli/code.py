@@ -20,8 +20,9 @@ from treecoder.runs import Run, Shard, Summary, read_settings
 from treecoder.runs.destination import check_destination
 from treecoder.runs.formats import WRITERS, format_of
 from treecoder.runs.progress import Progress
-from treecoder.runs.terminal import Table, counted, plain, spending_line, summary_lines
+from treecoder.runs.render import Table, counted, spending_line, summary_lines
 from treecoder.settings import Settings
+from treecoder.terminal import printable
 
 WAITING = 3
 """The exit status when all that is missing is the answers to request files."""
@@ -77,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
 def _refuse_a_lone_bad_note(notes: Notes) -> None:
     match list(islice(notes, 2)):
         case [note] if note.error:
-            raise InputError(plain(note.error))
+            raise InputError(printable(note.error))
 
 
 def _dry_run(settings: Settings, notes: Notes, shard: Shard | None, host: str | None) -> int:
@@ -110,7 +111,7 @@ def _print(job: Run, args: argparse.Namespace, progress: Progress) -> None:
 def _ending(summary: Summary, coder: Coder, args: argparse.Namespace) -> Iterator[str]:
     spent = coder.model.meter.spent if coder.model else None
     if summary.notes == 1 and summary.failed:
-        yield from (f"treecoder: {plain(reason)}" for reason in summary.reasons.values())
+        yield from (f"treecoder: {printable(reason)}" for reason in summary.reasons.values())
     elif summary.done and (summary.notes > 1 or args.output or summary.truncated):
         yield from summary_lines(summary)
     if spent and (spent.calls or summary.coded):

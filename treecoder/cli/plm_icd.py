@@ -7,9 +7,9 @@ from pathlib import Path
 
 from treecoder.corpus import load_gold, read_notes, read_split
 from treecoder.errors import InputError, needs_extra
-from treecoder.plmicd.progress import progress, say
 from treecoder.plmicd.recipe import Recipe
 from treecoder.storage import replacing
+from treecoder.terminal import progress, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from treecoder.errors import SettingsError
 from treecoder.evaluation.metrics import Scores
 from treecoder.evaluation.summary import Evaluation, SystemScores
+from treecoder.terminal import printable
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 
@@ -136,8 +137,3 @@ def _signatures(evaluation: Evaluation) -> list[str]:
 def _padded(rows: list[list[str]]) -> list[list[str]]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [[printable(cell).ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
-
-
-def printable(text: str) -> str:
-    """Ids and names come from users' files, and must not move the cursor or break a row."""
-    return "".join(character if character.isprintable() else "?" for character in text)

@@ -20,9 +20,9 @@ from treecoder.plmicd import checkpoint
 from treecoder.plmicd.encoder import Reader, load_encoder
 from treecoder.plmicd.head_start import start_from_titles
 from treecoder.plmicd.model import CARD_FILE, WEIGHTS_FILE, Card, PlmIcd
-from treecoder.plmicd.progress import progress, say
 from treecoder.plmicd.recipe import Recipe
 from treecoder.storage import private_folder
+from treecoder.terminal import progress, say
 
 _FEWEST_NOTES = 10
 _MOST_HELD_OUT = 2000

@@ -1,6 +1,5 @@
 """Results and summaries as text for a person."""
 
-import re
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from treecoder.result import Code, Reason, Result, Trace
 from treecoder.runs.run import Summary
 from treecoder.settings import Settings
+from treecoder.terminal import printable
 
 if TYPE_CHECKING:
     from treecoder.models.spending import Spending
@@ -15,12 +15,6 @@ if TYPE_CHECKING:
 _INDENT = " " * len("S72.001A  0.00  historical  ")
 _QUOTES_SHOWN = 4
 _LONGEST_QUOTE = 120
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def plain(text: str) -> str:
-    """One line, with nothing in it that a terminal would obey."""
-    return _CONTROLS.sub("?", " ".join(text.split()))
 
 
 class Table:
@@ -30,9 +24,9 @@ class Table:
         self._width, self._explain, self._styled = max(width, 60), explain, styled
 
     def lines(self, result: Result) -> Iterator[str]:
-        yield self._bold(plain(str(result.id)))
+        yield self._bold(printable(str(result.id)))
         if not result.complete:
-            yield f"NOT CODED: {plain(str(result.error))}"
+            yield f"NOT CODED: {printable(str(result.error))}"
             return
         yield self._dim("Code      Score Status      Description and evidence") if result.codes else "No codes."
         for code in result.codes:
@@ -52,9 +46,9 @@ class Table:
 
     def _code(self, code: Code) -> Iterator[str]:
         title, *rest = self._wrapped(code.description) or [""]
-        yield f"{self._bold(f'{plain(code.code):9}')} {code.score:.2f}  {code.status:12}{title.lstrip()}"
+        yield f"{self._bold(f'{printable(code.code):9}')} {code.score:.2f}  {code.status:12}{title.lstrip()}"
         yield from rest
-        quotes = list({plain(span.text).lower(): plain(span.text) for span in code.evidence}.values())
+        quotes = list({printable(span.text).lower(): printable(span.text) for span in code.evidence}.values())
         shown = [f'"{_shortened(quote)}"' for quote in quotes[:_QUOTES_SHOWN]]
         more = [f"and {len(quotes) - len(shown)} more"] if len(quotes) > len(shown) else []
         yield from map(self._dim, self._wrapped(", ".join(shown + more)))
@@ -63,7 +57,7 @@ class Table:
                 yield from self._wrapped(_reason(reason))
 
     def _wrapped(self, text: str) -> list[str]:
-        return textwrap.wrap(plain(text), self._width, initial_indent=_INDENT, subsequent_indent=_INDENT)
+        return textwrap.wrap(printable(text), self._width, initial_indent=_INDENT, subsequent_indent=_INDENT)
 
     def _bold(self, text: str) -> str:
         return f"\x1b[1m{text}\x1b[0m" if self._styled else text
@@ -82,11 +76,11 @@ def _reason(reason: Reason) -> str:
 
 def _trace(trace: Trace) -> Iterator[str]:
     for step in trace.steps:
-        about = f' for "{_shortened(plain(step.about.text))}"' if step.about else ""
+        about = f' for "{_shortened(printable(step.about.text))}"' if step.about else ""
         yield f"Round {step.round}: {step.kind}{about}"
         for verdict in step.verdicts:
             words = " ".join(filter(None, (verdict.code, verdict.name, f"({verdict.status})", verdict.reason)))
-            yield f"  {'yes' if verdict.accepted else 'no ':3} {verdict.probability:.2f} {plain(words)}"
+            yield f"  {'yes' if verdict.accepted else 'no ':3} {verdict.probability:.2f} {printable(words)}"
     if trace.unasked:
         yield f"Left unexplored: {', '.join(trace.unasked)}"
 
@@ -115,6 +109,6 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     }
     counts = [f"{count:,} {name}" for name, count in parts.items() if count or name == "coded"]
     yield f"{counted(summary.notes, 'note')}: {', '.join(counts)}."
-    yield from (f"  {plain(id)}: {plain(reason)}" for id, reason in summary.reasons.items())
+    yield from (f"  {printable(id)}: {printable(reason)}" for id, reason in summary.reasons.items())
     if summary.failed > len(summary.reasons):
         yield f"  and {summary.failed - len(summary.reasons):,} more; each result has its reason."
