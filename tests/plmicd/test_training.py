@@ -3,8 +3,6 @@ import shutil
 from itertools import count
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.plmicd import flags, labelled_notes, write_rows
 
 from treecoder.cli import main
@@ -152,22 +150,6 @@ def test_an_unknown_format_or_a_cut_file_is_refused(name, plm_icd, trained, gold
     path.write_bytes(data.replace(b'"format": 1', b'"format": 2') if name.endswith("json") else data[:-9])
     status, _, message = plm_icd("predict", path.parent, gold)
     assert status == 1 and "cannot read" in message
-
-
-@given(st.lists(st.tuples(st.sampled_from([0.1, 0.2, 0.5, 0.9]), st.booleans()), min_size=1), st.integers(1, 3))
-def test_the_threshold_is_the_best_there_is(pairs, unseen):
-    import torch
-
-    from treecoder.plmicd.training import best_threshold
-
-    scores, targets = map(torch.tensor, zip(*pairs, strict=True))
-    gold_count = int(targets.sum()) + unseen
-
-    def f1(threshold):
-        return float(2 * targets[scores >= threshold].sum() / ((scores >= threshold).sum() + gold_count))
-
-    best, threshold = best_threshold(scores, targets, gold_count)
-    assert best == pytest.approx(f1(threshold)) == max(map(f1, scores))
 
 
 def test_the_rate_rises_then_falls():

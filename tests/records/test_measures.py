@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import label_ranking_loss, roc_auc_score
 
-from treecoder.records.metrics import best_threshold, chosen, measure
+from treecoder.records.metrics import chosen, measure
 from treecoder.records.vocabulary import ROOT, Vocabulary, lineage, spellings
 
 
@@ -24,9 +24,7 @@ def test_a_code_without_a_column_is_a_miss():
 
 def test_a_threshold_gives_a_set_best_first():
     scores = np.array([[0.31, 0.9, 0.1], [0.27, 0.1, 0.0]])
-    threshold = best_threshold(scores, np.array([[True, True, False], [False, False, False]]))
-    assert threshold == 0.3
-    assert chosen(scores, threshold) == [[1, 0], []]
+    assert chosen(scores, 0.3) == [[1, 0], []]
 
 
 def test_icd10cm_codes_climb_the_tree_and_others_their_spelling():

@@ -23,6 +23,7 @@ from treecoder.plmicd.model import CARD_FILE, WEIGHTS_FILE, Card, PlmIcd
 from treecoder.plmicd.recipe import Recipe
 from treecoder.storage import private_folder
 from treecoder.terminal import progress, say
+from treecoder.threshold import best_threshold
 
 _FEWEST_NOTES = 10
 _MOST_HELD_OUT = 2000
@@ -45,15 +46,6 @@ def train(notes: Iterable[Note], gold: Mapping[str, Collection[str]], folder: Pa
     torch.manual_seed(recipe.seed)
     reader = Reader(recipe.encoder, recipe.preprocessing)
     _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe).finish()
-
-
-def best_threshold(scores: Tensor, targets: Tensor, gold_count: int) -> tuple[float, float]:
-    """The highest micro-F1 that one threshold gives, and that threshold. `gold_count` includes codes with no label."""
-    ranked, order = scores.flatten().sort(descending=True)
-    f1 = 2 * targets.flatten()[order].cumsum(dim=0) / (torch.arange(1, len(order) + 1) + gold_count)
-    f1[:-1][ranked[:-1] == ranked[1:]] = 0  # no threshold can part equal scores
-    last = int(f1.argmax())
-    return float(f1[last]), float(ranked[last : last + 2].double().mean())
 
 
 def rate_factor(step: int, steps: int, warm_up: float) -> float:
@@ -110,7 +102,7 @@ class _Run:
 
     def finish(self) -> None:
         self._start()
-        baseline, _ = self._tune(self.priors.expand(len(self.held_out), -1))
+        _, baseline = self._tune(self.priors.expand(len(self.held_out), -1))
         say(
             f"Training on {len(self.examples):,} notes and {len(self.columns):,} codes, on "
             f"{self.model.network.encoder.device}. The commonest codes score micro-F1 {baseline:.3f} on the "
@@ -188,10 +180,10 @@ class _Run:
         scores = torch.stack([self.model.probabilities(example.tokens) for example in examples])
         if scores.isnan().any():
             raise FloatingPointError
-        f1, threshold = self._tune(scores)
+        threshold, f1 = self._tune(scores)
         if f1 > max(self.state.scores, default=0):
             self.state.threshold = threshold
-            self.state.blind_f1, _ = self._tune(scores.mean(dim=0).expand_as(scores))
+            _, self.state.blind_f1 = self._tune(scores.mean(dim=0).expand_as(scores))
             self.model.save_weights(self.folder)
         self.state.scores.append(f1)
         self._save()
@@ -199,7 +191,7 @@ class _Run:
 
     def _tune(self, scores: Tensor) -> tuple[float, float]:
         targets = torch.stack([self._targets(example) for example in self.held_out])
-        return best_threshold(scores, targets, sum(len(example.codes) for example in self.held_out))
+        return best_threshold(scores.numpy(), targets.numpy(), sum(len(example.codes) for example in self.held_out))
 
     def _targets(self, example: Example) -> Tensor:
         targets = torch.zeros(len(self.columns), dtype=torch.bool)

@@ -43,16 +43,6 @@ def chosen(scores: Scores, threshold: float | None) -> list[list[int]]:
     return [row[:count] for row, count in zip(best(scores, max(counts.max(), 1)), counts, strict=True)]
 
 
-def best_threshold(scores: Scores, truth: NDArray[np.bool_]) -> float:
-    """The one with the highest micro-F1; among equals, the nearest to a half."""
-
-    def f1(threshold: float) -> float:
-        predicted = scores >= threshold
-        return float(2 * (predicted & truth).sum() / max(predicted.sum() + truth.sum(), 1))
-
-    return max(sorted((step / 20 for step in range(1, 20)), key=lambda threshold: abs(threshold - 0.5)), key=f1)
-
-
 def measure(scores: Scores, codes: Sequence[str], gold: Sequence[Sequence[str]], threshold: float | None) -> Metrics:
     """A true code that has no column is a miss; only AUROC and ranking loss leave it out."""
     predicted, top = (

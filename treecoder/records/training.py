@@ -14,11 +14,12 @@ from scipy.sparse import csr_array
 from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.records.features import OTHER, Features, outputs
-from treecoder.records.metrics import Metrics, best_threshold
+from treecoder.records.metrics import Metrics
 from treecoder.records.model import Description, RecordModel
 from treecoder.records.network import BATCH, Network, batches, epochs, loss, seeded
 from treecoder.records.table import Columns, Records
 from treecoder.records.vocabulary import indicators, plain, spellings
+from treecoder.threshold import best_threshold
 
 MIN_RECORDS = 20
 MIN_PATIENTS = 5
@@ -45,7 +46,7 @@ class Report(BaseModel):
     format: int = 1
 
     def as_text(self) -> str:
-        answer = "a ranked top five" if self.threshold is None else f"the codes that score {self.threshold} or more"
+        answer = "a ranked top five" if self.threshold is None else f"the codes that reach {self.threshold:.3g}"
         return (
             f"{self.records:,} records; {self.without_target:,} more had no target and were left out.\n"
             f"The model knows {self.codes:,} codes, {self.covered:.1%} of those entered, and gives {answer}.\n"
@@ -137,7 +138,8 @@ class _Trainer:
         model = self._model(features, best, None if self.single else 0.5)
         if not self.single:
             scores = np.concatenate([*model.scores(stopping)])
-            model.description.threshold = best_threshold(scores, truth[:, :-1].astype(bool).toarray())
+            right = truth[:, :-1].astype(bool).toarray()
+            model.description.threshold, _ = best_threshold(scores, right, int(right.sum()))
         return _Stopped(model, best_epoch)
 
     def fit(self, records: Records, count: int, threshold: float | None) -> RecordModel:
