@@ -10,13 +10,13 @@ import argparse
 from pathlib import Path
 
 import msgspec
-
-from treecoder.corpus import load_gold, read_notes
 from treecoder.leads import LocalLeads
 from treecoder.leads.finder import Finder
 from treecoder.leads.scoring import SHIPPED
 from treecoder.leads.store import load_terms
 from treecoder.leads.training import fit_adaptation, fit_wording
+
+from treecoder.corpus import load_gold, read_notes
 from treecoder.ontology import load_ontology
 from treecoder.settings import Settings
 from treecoder.text import Reading

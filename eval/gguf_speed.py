@@ -13,11 +13,11 @@ from pathlib import Path
 
 from llama_cpp import Llama
 from oracle import NamingOracle, labelled_notes
+from treecoder.leads import LocalLeads
 
 from treecoder.judges.calls import Passage, plan_calls
 from treecoder.judges.llm import llm_judge
 from treecoder.judges.templates import Templates
-from treecoder.leads import LocalLeads
 from treecoder.models.llama import _threads
 from treecoder.models.load import load_model
 from treecoder.models.protocol import Prompt

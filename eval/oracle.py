@@ -11,10 +11,10 @@ from statistics import mean
 from huggingface_hub import hf_hub_download
 from samples import draw
 from tokenizers import Tokenizer
+from treecoder.leads import LocalLeads
 
 from treecoder.judges.gold import GoldJudge, Transcriber
 from treecoder.judges.templates import Templates
-from treecoder.leads import LocalLeads
 from treecoder.ontology import Node, load_ontology
 from treecoder.questions import Choose, LeadFinder, Name, Verdict
 from treecoder.search import search

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from treecoder.coder import Coder, code_note
     from treecoder.errors import TreecoderError
+    from treecoder.questions import Judge
     from treecoder.result import Code, Evidence, Result
 
 __version__ = "0.1.0"
-__all__ = ["Code", "Coder", "Evidence", "Result", "TreecoderError", "code_note"]
+__all__ = ["Code", "Coder", "Evidence", "Judge", "Result", "TreecoderError", "code_note"]
 
-_HOMES = {"Coder": "coder", "code_note": "coder", "TreecoderError": "errors"}
+_HOMES = {"Coder": "coder", "code_note": "coder", "TreecoderError": "errors", "Judge": "questions"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,19 +5,20 @@ import re
 from collections.abc import Generator, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
+from hashlib import sha256
+from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any, overload
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any, Unpack, overload
+from zlib import crc32
 
 from treecoder import __version__
 from treecoder.corpus import Note, Notes
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
+from treecoder.fingerprints import fingerprint
+from treecoder.guidelines import apply_guidelines
 from treecoder.judges.builtin import BuiltinJudge
-from treecoder.leads import LocalLeads
 from treecoder.ontology import load_ontology
-from treecoder.profiles import apply_profile
 from treecoder.questions import Judge
 from treecoder.result import PENDING, Result, Usage
 from treecoder.runs.destination import check_destination
@@ -26,41 +27,46 @@ from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, en
 from treecoder.runs.processes import ProcessPool
 from treecoder.runs.results import Results
 from treecoder.runs.threads import StoppableJudge, ThreadPool, notes_at_once
-from treecoder.search import search
-from treecoder.settings import Settings
-from treecoder.text import Reading, is_english
+from treecoder.search import Search, run_search
+from treecoder.settings import Keywords, checked_settings
+from treecoder.text import Document, is_english
+from treecoder.wordlists import digest
 
 if TYPE_CHECKING:
     from treecoder.models.protocol import Model
 
 _NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
-_NAMED_BY_CONTENT = {"model", "base_url", "release", "fitted", "prompts", "examples"}
+_NAMED_BY_CONTENT = {"model", "strategy", "judge", "base_url", "release", "fitted", "prompts", "examples"}
+_TABLES = ("text/*.txt", "ontology/tables/*.txt", "candidates/wording.json")
 
 
 class Coder:
     """Codes notes under one set of `Settings`. Safe to share between threads."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: Unpack[Keywords]) -> None:
         self.settings = checked_settings(settings)
         self.model: Model | None = None
-        self.judge: Judge
+        judge: Judge | None = self.settings.judge
+        if judge is not None and not isinstance(judge, Judge):
+            raise SettingsError("Setting judge: give an instance of a subclass of treecoder.Judge.")
         if self.settings.model != "builtin":  # first, because a first start takes a while to compile the rest
             from treecoder.judges.llm import llm_judge
             from treecoder.models.load import load_model
 
             self.model = load_model(self.settings)
-            self.judge = llm_judge(self.model, self.settings)
+            judge = llm_judge(self.model, self.settings)
         self.ontology = load_ontology(self.settings.release)
-        self.leads = LocalLeads(self.ontology, self.settings)
-        if self.model is None:
-            self.judge = BuiltinJudge(self.leads)
+        self.builtin = BuiltinJudge(self.ontology, self.settings)
+        self.judge = judge or self.builtin
+        if judge is None or self.settings.strategy not in ("paper", "direct"):
+            self.builtin.finder.prepare(by_meaning=self.builtin.partial)
         self.threshold = self.judge.threshold if self.settings.threshold is None else self.settings.threshold
         self.signature = self._signature()
         self._hosts_to_announce = [self.model.host] if self.model and self.model.host else []
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew from the settings, since loaded models and open connections do not pickle."""
-        return partial(type(self), **dict(self.settings)), ()
+        return partial(type(self), **self.settings.given), ()
 
     def code(self, text: str, id: str | None = None) -> Result:
         """Code one note. A failed answer gives an incomplete result; a note that cannot be coded raises."""
@@ -112,7 +118,7 @@ class Coder:
 
     def _check(self, text: str) -> None:
         check_note(text)
-        if self.model is None and not is_english(text):
+        if self.judge is self.builtin and not is_english(text):
             raise InputError(
                 "The note does not seem to be in English, which is all that builtin reads. "
                 "Use an LLM: --model openai:NAME or --model FILE.gguf."
@@ -121,8 +127,8 @@ class Coder:
     def _pool(self, jobs: int | None) -> Pool:
         if self.model:
             return ThreadPool(self._code_or_fail, self.judge, self.model)
-        if type(self).__init__ is not Coder.__init__ or type(self.judge) is not BuiltinJudge:
-            jobs = 1  # it may hold more than its settings, which are all that a worker gets
+        if type(self).__init__ is not Coder.__init__ or self.judge is not self.builtin:
+            jobs = 1  # a user's object may hold state that a worker's copy would not share
         return ProcessPool(partial(self._code_or_fail, judge=self.judge), self, jobs)
 
     @cached_property
@@ -133,23 +139,23 @@ class Coder:
         self._check(text)
         with suppress(IndexError):  # popping is atomic, so one thread says it once
             announce(self._hosts_to_announce.pop())
-        note = Reading(encodable(text))
+        search = Search(Document(encodable(text)), self.ontology, self.settings, self.judge, self.builtin)
         try:
-            outcome = search(note, self.ontology, judge, self.leads, self.settings, self.threshold)
+            run_search(search, judge)
         except AnswerError as error:
             counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
             return self._failure(id, str(error), usage=error.usage or Usage(), counts=counts)
-        coded = apply_profile(outcome.findings, note, self.ontology, self.settings, self.threshold)
+        coded = apply_guidelines(search, search.found, self.settings.runners_up)
         return self._result(
             id,
-            truncated=outcome.truncated,
+            truncated=search.truncated,
             codes=coded.codes,
             principal=coded.principal,
-            dropped=outcome.dropped + coded.dropped,
+            dropped=search.unplaced + coded.dropped,
             runners_up=coded.runners_up,
-            counts=outcome.counts,
-            usage=outcome.usage,
-            trace=outcome.trace,
+            counts=search.counts,
+            usage=search.usage,
+            trace=search.trace,
         )
 
     def _code_or_fail(self, note: Note, judge: Judge) -> Result:
@@ -173,11 +179,14 @@ class Coder:
 
     def _signature(self) -> str:
         """A new setting counts unless it is listed above. Files are named by their content, and URLs lose any query."""
-        chosen = self.settings.model_dump(exclude_defaults=True, exclude=_NAMED_BY_CONTENT)
-        always = {"strategy": self.settings.strategy, "profile": self.settings.profile, "threshold": self.threshold}
+        settings = self.settings
+        chosen = settings.model_dump(exclude_defaults=True, exclude=_NAMED_BY_CONTENT)
+        strategy = settings.strategy if isinstance(settings.strategy, str) else fingerprint(settings.strategy)
+        always = {"strategy": strategy, "profile": settings.profile, "threshold": self.threshold}
+        tables = sha256(f"{self.builtin.sources} {digest(*_TABLES)}".encode()).hexdigest()[:12]
         words = [
             f"treecoder={__version__} release={self.ontology.release}",
-            f"model={re.sub(r'[?#][^ ]*', '', self.judge.fingerprint)} leads={self.leads.fingerprint}",
+            f"model={re.sub(r'[?#][^ ]*', '', fingerprint(self.judge))} tables={tables}",
             *(f"{name}={value}" for name, value in (always | chosen).items() if not _NO_EFFECT.fullmatch(name)),
         ]
         return " ".join(dict.fromkeys(" ".join(words).split()))
@@ -188,35 +197,26 @@ def announce(host: str) -> None:
     logging.getLogger("treecoder").warning("Sending notes to %s.", host)
 
 
-def checked_settings(keywords: dict[str, Any]) -> Settings:
-    try:
-        settings = Settings(**keywords)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        if fault["type"] == "extra_forbidden":
-            raise SettingsError(f"There is no setting called {place}. `treecoder code --help` lists them.") from None
-        raise SettingsError(f"Setting {place}: {fault['msg']}.") from None
-    if settings.model == "builtin":
-        if settings.strategy == "direct":
-            raise SettingsError("The direct strategy needs an LLM. Name one with --model, or use --strategy guided.")
-        for name in ("base_url", "requests", "prompts", "examples"):
-            if getattr(settings, name) is not None:
-                raise SettingsError(f"--{name.replace('_', '-')} needs an LLM. Name one with --model.")
-    return settings
-
-
 _loading = Lock()
+_shared: dict[object, Coder] = {}
+_MOST_SHARED = 4
 
 
-@lru_cache(maxsize=4)
-def _shared_coder(settings: Settings) -> Coder:
-    return Coder(**dict(settings))
-
-
-def code_note(text: str, **settings: Any) -> Result:
-    """Code one note. It takes `Coder`'s keywords, and loads the models for them once."""
+def code_note(text: str, **settings: Unpack[Keywords]) -> Result:
+    """Code one note. It takes `Coder`'s keywords, and loads the models again only when they or their files change."""
     check_note(text)
+    key = repr(sorted((name, _identity(name, value)) for name, value in checked_settings(settings).given.items()))
     with _loading:
-        coder = _shared_coder(checked_settings(settings))
+        coder = _shared[key] = _shared.pop(key) if key in _shared else Coder(**settings)
+        if len(_shared) > _MOST_SHARED:
+            del _shared[next(iter(_shared))]
     return coder.code(text)
+
+
+def _identity(name: str, value: object) -> object:
+    """A file goes by its content. A user's object goes by its `id` too, since a kept coder holds on to it."""
+    if isinstance(value, Path) and name != "requests":
+        path = value.expanduser()
+        files = sorted(path.glob("*.jinja")) if path.is_dir() else [path]
+        return [(str(file), crc32(file.read_bytes())) for file in files if file.is_file()] or str(path)
+    return (id(value), fingerprint(value)) if callable(value) or isinstance(value, Judge) else value

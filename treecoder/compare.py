@@ -41,7 +41,7 @@ def run_systems(
     jobs: int | None = None,
 ) -> dict[str, System]:
     """Code the notes with every model under every strategy. Whatever would be refused is refused before any run."""
-    from treecoder.coder import checked_settings  # scoring saved predictions needs none of the coder
+    from treecoder.settings import checked_settings
 
     runs = {
         f"{model} {strategy}": {"trace": True, **settings, "model": model, "strategy": strategy}

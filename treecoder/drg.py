@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from treecoder.corpus.codes import codes_in
 from treecoder.errors import InputError, SettingsError, needs_extra
+from treecoder.guidelines.principal import OFFERED, rank_codes
 from treecoder.ontology import BUNDLED, Node, Ontology, load_ontology
-from treecoder.profiles.principal import OFFERED, rank_codes
 from treecoder.result import Result
 
 DISCHARGE_STATUSES = {

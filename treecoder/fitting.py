@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from treecoder.candidates.scoring import by_node
 from treecoder.coder import Coder
 from treecoder.corpus import Note
 from treecoder.errors import InputError
-from treecoder.leads import LocalLeads
-from treecoder.leads.habits import Observed
-from treecoder.leads.training import fit_adaptation
+from treecoder.judges.builtin import BuiltinJudge
+from treecoder.judges.builtin.priors import Observed, observe
+from treecoder.judges.builtin.training import fit_weights
 from treecoder.ontology import Node
+from treecoder.profiles import PROFILES
 from treecoder.result import Result
 from treecoder.storage import check_replaceable, replacing
-from treecoder.text import Reading
+from treecoder.text import Document
 
 MOST_NOTES = 5_000
 """More add little, and all of them are held in memory."""
@@ -38,7 +40,7 @@ def fit(notes: Iterable[Note], gold: Mapping[str, Sequence[str]], output: Path, 
             f"There are {len(gold):,} labelled notes; fit takes {MOST_NOTES:,}. Pick some with --split-file."
         )
     coder = Coder(**settings)
-    leads = LocalLeads(coder.ontology, coder.settings, weak=True)
+    builtin = BuiltinJudge(coder.ontology, coder.settings, partial=True)
     observed, golds = [], []
     for note in notes:
         try:
@@ -46,16 +48,17 @@ def fit(notes: Iterable[Note], gold: Mapping[str, Sequence[str]], output: Path, 
         except InputError:
             continue
         given = {coder.ontology[code] for code in gold[note.id] if coder.ontology.is_billable(code)}
-        seen = leads.observe(Reading(note.text))
-        if coder.settings.profile != "mentions":
+        document = Document(note.text)
+        seen = observe(document, by_node(builtin.reached(builtin.candidates(document))))
+        if PROFILES[coder.settings.profile].follows_guidelines:
             seen, given = _before_rules(seen, given, result)
         observed.append(seen)
         golds.append(given)
-    adaptation, micro_f1 = fit_adaptation(observed, golds, coder.ontology)
-    adaptation.profile = coder.settings.profile
+    weights, micro_f1 = fit_weights(observed, golds, coder.ontology)
+    weights.profile = coder.settings.profile
     with replacing(output) as file:
-        file.write(msgspec.json.encode(adaptation))
-    return Fit(len(observed), len(gold) - len(observed), adaptation.threshold, micro_f1)
+        file.write(msgspec.json.encode(weights))
+    return Fit(len(observed), len(gold) - len(observed), weights.threshold, micro_f1)
 
 
 def _before_rules(seen: Observed, gold: set[Node], result: Result) -> tuple[Observed, set[Node]]:
@@ -64,13 +67,17 @@ def _before_rules(seen: Observed, gold: set[Node], result: Result) -> tuple[Obse
     So hypertension was right if it became a gold I12.9, and a denied fever, which the rules drop, teaches nothing.
     """
     codes = {node.code for node in gold}
-    used = {(span.start, span.end) for code in result.codes if code.code in codes for span in code.evidence}
+    used = {span.start for code in result.codes if code.code in codes for span in code.evidence}
     wrong = {code.code for code in result.codes} - codes
     right = gold | {
         node
-        for node, clues in seen.clues.items()
-        if node.code not in wrong and any(clue.sound and clue.span in used for clue in clues)
+        for node, candidates in seen.candidates.items()
+        if node.code not in wrong
+        and any(
+            each.exact and seen.document.evidence(each.mention.start, each.mention.end).start in used
+            for each in candidates
+        )
     }
     dropped = {code.code for code in result.dropped}
-    clues = {node: found for node, found in seen.clues.items() if node in right or node.code not in dropped}
-    return seen._replace(clues=clues), right
+    candidates = {node: found for node, found in seen.candidates.items() if node in right or node.code not in dropped}
+    return seen._replace(candidates=candidates), right

@@ -6,7 +6,6 @@ from itertools import groupby, islice
 from treecoder.errors import InputError
 from treecoder.ontology import Node, load_ontology
 from treecoder.ontology.references import looks_like_code
-from treecoder.questions import Mention
 from treecoder.settings import Settings
 
 _HEADINGS = {
@@ -32,12 +31,14 @@ def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
         nearest = ontology.nearest(query)
         hint = f" The nearest is {nearest.code}, {nearest.title}." if nearest else ""
         raise InputError(f"{query.strip().upper()} is not in release {ontology.release}.{hint}")
-    from treecoder.leads import LocalLeads
+    from treecoder.judges.builtin import BuiltinJudge
 
-    [leads] = LocalLeads(ontology, settings, weak=True).for_names([Mention(0, len(query), "present", query)])
+    suggested = BuiltinJudge(ontology, settings).look_up(query)
+    if not any(candidate.exact for candidate in suggested):  # only then is the encoder needed
+        suggested = BuiltinJudge(ontology, settings, partial=True).look_up(query)
     wording = " ".join(query.lower().split())
     titled = (node for node in ontology.root.walk() if node.parent and wording and wording in node.title.lower())
-    found = [*(lead.node for lead in leads if lead.score >= _LEAST_SCORE), *islice(titled, most)]
+    found = [*(each.node for each in suggested if each.score >= _LEAST_SCORE), *islice(titled, most)]
     if not found:
         raise InputError(
             f"Nothing in release {ontology.release} matches. Give a phrase or one ICD-10-CM code; "

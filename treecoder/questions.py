@@ -1,39 +1,80 @@
-"""What strategies, judges and profiles say to each other."""
+"""What strategies and judges say to each other. A code is a mention, then a candidate, then a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from treecoder.ontology import Node
-from treecoder.result import Status, Usage
-from treecoder.text import Reading
-
-Span = tuple[int, int]
-
-
-class Mention(NamedTuple):
-    """A span of the note that names a condition. `Reading.context` gives its section."""
-
-    start: int
-    end: int
-    status: Status
-    name: str
-    """The condition in words: the note's own, or the name that a model gave it."""
+from treecoder.ontology import Node, Ontology
+from treecoder.profiles import Profile
+from treecoder.result import Action, Code, Reason, Status, Usage
+from treecoder.text import Document, Mention
 
 
-class Lead(NamedTuple):
-    """Where a mention suggests entering the tree."""
+class Candidate(NamedTuple):
+    """A node where a mention enters the tree."""
 
     mention: Mention
     node: Node
-    """The billable code that the mention and its context point to."""
     score: float
-    """The calibrated probability of `node`."""
+    """How well the words fit the term that they matched."""
+    exact: bool = True
+    """Whether a coder could cite these words for this code. Otherwise the match is partial."""
+    wording: str = ""
+    """The words' concepts, sorted."""
+    features: Sequence[float] = ()
+    """What `score` was computed from."""
+    named: Node | None = None
+    """The code that the term names when the note says no more: `node` or one below it."""
+
+
+@dataclass(eq=False, slots=True)
+class Verdict:
+    """A judge's answer on one node, or on one condition that it named."""
+
+    probability: float
+    node: Node
+    """The root, for a condition that a model named and the search has not yet placed."""
+    status: Status = "present"
+    mentions: tuple[Mention, ...] = ()
+    name: str = ""
+    code: str = ""
+    """The code that a model wrote beside `name`, unchecked."""
+    remark: str = ""
+    """The model's own words on why."""
+    reasons: tuple[Reason, ...] = ()
+    """Why it was recoded, flagged or dropped."""
+    candidate: Candidate | None = None
+    """The candidate that it rests on."""
+
+    @property
+    def mention(self) -> Mention:
+        return self.mentions[0]
+
+    @property
+    def is_dropped(self) -> bool:
+        return bool(self.reasons) and self.reasons[-1].action == "dropped"
+
+    def explain(self, action: Action, why: str, guideline: str | None = None) -> None:
+        self.reasons += (Reason(action=action, text=why, guideline=guideline),)
+
+    def as_code(self) -> Code:
+        """One that never reached the tree keeps the model's own wording."""
+        spans = {(mention.start, mention.end): mention.document for mention in self.mentions}
+        return Code(
+            code=self.node.code or self.code,
+            description=self.node.title if self.node.code else self.name,
+            score=self.probability,
+            status=self.status,
+            evidence=[spans[span].evidence(*span) for span in sorted(spans)],
+            path=[step.code for step in self.node.path],
+            reasons=list(self.reasons),
+        )
 
 
 @dataclass(frozen=True)
 class Name:
-    """Name the note's conditions, each with a quote and a status."""
+    """Name the note's conditions, each with its mention and status."""
 
     codes_only: bool = False
     """Ask only for codes and their descriptions, as the `direct` baseline does."""
@@ -41,26 +82,21 @@ class Name:
 
 @dataclass(frozen=True)
 class Choose:
-    """Which of these nodes does the note, or one mention in it, support?"""
+    """Which of these nodes does the note support, or fits the one condition that the question is about?"""
 
     options: tuple[Node, ...]
-    mention: Mention | None = None
+    about: Verdict | None = None
+    """It has at least one mention."""
 
 
-Question = Name | Choose
+@dataclass(frozen=True)
+class Assess:
+    """How likely is each of these billable codes to be reported under the profile?"""
+
+    found: Sequence[Verdict]
 
 
-class Verdict(NamedTuple):
-    """On one option of a `Choose` (`node` is set), or one condition given for a `Name` (`name` is set)."""
-
-    probability: float
-    node: Node | None = None
-    status: Status = "present"
-    spans: tuple[Span, ...] = ()
-    name: str = ""
-    code: str = ""
-    """The code that a model wrote beside a name, unchecked."""
-    reason: str = ""
+Question = Name | Choose | Assess
 
 
 class Answers(NamedTuple):
@@ -69,35 +105,56 @@ class Answers(NamedTuple):
     usage: Usage
 
 
-class Finding(NamedTuple):
-    """A billable code that the search reached. One code may have several findings, each with its own status."""
+@dataclass
+class Case:
+    """One note, as a judge sees it."""
 
-    node: Node
-    score: float
-    status: Status
-    spans: tuple[Span, ...]
-
-
-class Judge(Protocol):
+    document: Document
+    ontology: Ontology
+    profile: Profile
     threshold: float
+    find_candidates: Callable[[Document], Sequence[Candidate]] = field(default=lambda document: (), repr=False)
+
+    @cached_property
+    def candidates(self) -> Sequence[Candidate]:
+        """They are found only if something asks for them."""
+        return self.find_candidates(self.document)
+
+    def accepts(self, verdict: Verdict) -> bool:
+        """A plain no stays a no, even at a threshold of 0."""
+        return verdict.probability > 0 and verdict.probability >= self.threshold
+
+
+class Judge:
+    """Answers questions. Subclass it and write `choose`, or `answer` to take a whole round at once.
+
+    It must be safe to call from several threads, and raises `AnswerError` if an answer fails.
+    """
+
+    threshold = 0.5
     """The probability from which a verdict is a yes, unless the user moves it."""
 
-    reads_options: bool
-    """Whether it can recognise a node that no lead points to. If not, `guided` offers it the leads alone."""
+    costs_calls = True
+    """Whether the limits on rounds and questions apply to it."""
 
-    fingerprint: str
-    """Names the model and the prompts or weights, for a result's signature."""
+    fingerprint: str | None = None
+    """Names it in a result's signature. By default, a digest of its code and attributes does."""
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
-        """Answer one round. Raises `AnswerError` if any answer failed. Safe to call from several threads."""
-        ...
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
+        return Answers([self._answer(case, question) for question in questions], Usage())
 
+    def name(self, case: Case, question: Name) -> list[Verdict]:
+        """A judge that names nothing is asked about the candidates alone."""
+        return []
 
-class LeadFinder(Protocol):
-    def for_note(self, note: Reading) -> Sequence[Lead]:
-        """A lead for each mention and code that the note's words suggest, best first."""
-        ...
+    def choose(self, case: Case, question: Choose) -> list[Verdict]:
+        raise NotImplementedError
 
-    def for_names(self, mentions: Sequence[Mention]) -> list[list[Lead]]:
-        """For each mention, the leads that its `name` suggests, best first."""
-        ...
+    def assess(self, case: Case, question: Assess) -> list[Verdict]:
+        """By default, the probability with which a code was chosen is that of reporting it."""
+        return list(question.found)
+
+    def _answer(self, case: Case, question: Question) -> list[Verdict]:
+        if isinstance(question, Choose):
+            return self.choose(case, question)
+        return self.name(case, question) if isinstance(question, Name) else self.assess(case, question)

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Status = Literal["present", "uncertain", "historical", "family", "negated"]
+Action = Literal["added", "changed", "dropped", "flagged"]
 
 RESULT_FORMAT = 1
 
@@ -28,7 +29,7 @@ class Evidence(_Record):
 class Reason(_Record):
     """What a coding rule did to a code, and the section of the Official Guidelines behind it."""
 
-    action: Literal["added", "changed", "dropped", "flagged"]
+    action: Action
     text: str
     guideline: str | None = None
 

@@ -1,13 +1,24 @@
 """The keywords of `Coder`. The command line and settings files are made from the same fields."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from treecoder.errors import SettingsError
 from treecoder.ontology import BUNDLED
+from treecoder.profiles import ProfileName
 
-ProfileName = Literal["inpatient", "outpatient", "mentions"]
+if TYPE_CHECKING:
+    from treecoder.questions import Judge
+    from treecoder.search import Rounds, Search
+
+ModelFunction = Callable[[list[dict[str, Any]], dict[str, Any]], str]
+"""Takes chat messages and a JSON schema, and gives the reply's text."""
+StrategyName = Literal["guided", "paper", "direct"]
+
+PAID_QUESTIONS = 50
 
 
 def _path_as_text(value: object) -> object:
@@ -17,24 +28,28 @@ def _path_as_text(value: object) -> object:
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
-    model: Annotated[str, BeforeValidator(_path_as_text)] = Field(
+    model: Annotated[str | ModelFunction, BeforeValidator(_path_as_text)] = Field(
         default="builtin", description="builtin, openai:NAME, PATH.gguf or hf:REPO/FILE.gguf"
     )
-    strategy: Literal["guided", "paper", "direct"] = Field(default="guided", description="how the tree is searched")
-    profile: ProfileName = Field(default="inpatient", description="which findings are reported")
+    strategy: StrategyName | Callable[..., Any] = Field(default="guided", description="how the tree is searched")
+    judge: Any = None
+    """A `Judge` of the user's own, in place of the model's. With no description, it has no flag."""
+    profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
     release: str = Field(default=BUNDLED, description="the ICD-10-CM release; see `treecoder release`")
     index: str | None = Field(
-        default=None, description="the release whose alphabetic index gives leads, or `none` (default: its own)"
+        default=None, description="the release whose alphabetic index adds terms, or `none` (default: its own)"
     )
     threshold: float | None = Field(default=None, ge=0, le=1, description="the lowest score that is reported")
     runners_up: int = Field(default=0, ge=0, description="also list this many of the codes below the threshold")
     trace: bool = Field(default=False, description="keep every question and verdict in the result")
     fitted: Path | None = Field(default=None, description="weights from `treecoder fit`")
 
-    max_questions: int = Field(default=50, ge=1, description="paper: the most questions for a note")
+    max_questions: int | None = Field(
+        default=None, ge=1, description=f"paper: the most questions for a note (default: {PAID_QUESTIONS} to an LLM)"
+    )
     refine: bool = Field(default=False, description="let the model prune the result in a last pass")
     resolve: Literal["code", "description"] = Field(default="code", description="direct: which part of an answer wins")
-    rounds: int = Field(default=3, ge=1, description="guided: the most rounds; 1 is a single prompt over local leads")
+    rounds: int = Field(default=3, ge=1, description="guided: the most rounds with an LLM; 1 is a single prompt")
     prompts: Path | None = Field(default=None, description="a folder of templates that replace the shipped ones")
     examples: Path | None = Field(default=None, description="a file of worked examples to show the model")
 
@@ -54,3 +69,70 @@ class Settings(BaseModel):
     price_input: float | None = Field(default=None, ge=0, description="dollars for a million input tokens")
     price_cached: float | None = Field(default=None, ge=0, description="the same, for those in the server's cache")
     price_output: float | None = Field(default=None, ge=0, description="dollars for a million output tokens")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keywords that these settings were made from."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+class Keywords(TypedDict, total=False):
+    """`Settings` as a type checker needs them: a path may be given as a string."""
+
+    model: str | Path | ModelFunction
+    strategy: "StrategyName | Callable[[Search], Rounds]"
+    judge: "Judge | None"
+    profile: ProfileName
+    release: str
+    index: str | None
+    threshold: float | None
+    runners_up: int
+    trace: bool
+    fitted: str | Path | None
+    max_questions: int | None
+    refine: bool
+    resolve: Literal["code", "description"]
+    rounds: int
+    prompts: str | Path | None
+    examples: str | Path | None
+    base_url: str | None
+    concurrency: int
+    cache: bool
+    context: int | None
+    temperature: float | None
+    reasoning_effort: str | None
+    max_output_tokens: int | None
+    timeout: float
+    requests: str | Path | None
+    cap_calls: int | None
+    cap_tokens: int | None
+    cap_dollars: float | None
+    price_input: float | None
+    price_cached: float | None
+    price_output: float | None
+
+
+def choices(name: str) -> tuple[str, ...]:
+    """The words that a setting takes, if it takes only some."""
+    annotation = StrategyName if name == "strategy" else Settings.model_fields[name].annotation
+    return tuple(choice for choice in get_args(annotation) if isinstance(choice, str))
+
+
+def checked_settings(keywords: Mapping[str, Any]) -> Settings:
+    try:
+        settings = Settings(**keywords)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = fault["loc"][0]
+        if fault["type"] == "extra_forbidden":
+            raise SettingsError(f"There is no setting called {name}. `treecoder code --help` lists them.") from None
+        raise SettingsError(f"Setting {name}: {fault['msg']}.") from None
+    if settings.judge is not None and settings.model != "builtin":
+        raise SettingsError("A judge takes the model's place. Give one or the other.")
+    if settings.model == "builtin":
+        if settings.strategy == "direct" and settings.judge is None:
+            raise SettingsError("The direct strategy needs an LLM. Name one with --model, or use --strategy guided.")
+        for name in ("base_url", "requests", "prompts", "examples"):
+            if getattr(settings, name) is not None:
+                raise SettingsError(f"--{name.replace('_', '-')} needs an LLM. Name one with --model.")
+    return settings

@@ -12,7 +12,7 @@ from support.scripted_server import ScriptedServer, error
 
 from treecoder.cli import main
 from treecoder.errors import AnswerError, SetupError
-from treecoder.models.cache import Answer, Cache
+from treecoder.models.cache import Cache, StoredAnswer
 from treecoder.models.protocol import Prompt
 from treecoder.result import Usage
 
@@ -77,7 +77,7 @@ def test_identical_requests_in_flight_are_bought_once(server):
 def test_processes_share_it_and_agree_on_the_first_answer():
     script = (
         "import os; from treecoder.models.cache import *\n"
-        "cache, mine = Cache(), Answer(text=str(os.getpid()), usage=Usage())\n"
+        "cache, mine = Cache(), StoredAnswer(text=str(os.getpid()), usage=Usage())\n"
         "print([cache.keep(str(key), mine).text for key in range(50)])"
     )
     runs = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) for _ in range(3)]
@@ -87,7 +87,7 @@ def test_processes_share_it_and_agree_on_the_first_answer():
 
 def test_its_files_are_private_and_nothing_is_evicted():
     cache = Cache()
-    cache.keep("large", Answer(text="x" * 100_000, usage=Usage()))
+    cache.keep("large", StoredAnswer(text="x" * 100_000, usage=Usage()))
     assert len(cache.get("large").text) == 100_000
     assert all(path.stat().st_mode & 0o077 == 0 for path in [cache.folder, *cache.folder.rglob("*")])
     assert diskcache.Cache(cache.folder).eviction_policy == "none"
@@ -95,7 +95,7 @@ def test_its_files_are_private_and_nothing_is_evicted():
 
 def test_a_pickled_row_is_a_miss():
     cache = Cache()
-    answer = Answer(text="{}", usage=Usage())
+    answer = StoredAnswer(text="{}", usage=Usage())
     cache.keep("key", answer)
     with closing(sqlite3.connect(cache.folder / "cache.db")) as database, database:
         row = (diskcache.core.MODE_PICKLE, pickle.dumps(answer.model_dump_json()))
@@ -123,7 +123,7 @@ def test_clear_leaves_no_text_on_disk(empty_home, capsys):
         [
             sys.executable,
             "-c",
-            "from treecoder.models.cache import *; Cache().keep('k', Answer(text='Quimby', usage={}))",
+            "from treecoder.models.cache import *; Cache().keep('k', StoredAnswer(text='Quimby', usage={}))",
         ],
         check=True,
     )

@@ -7,15 +7,17 @@ from typing import Any
 from treecoder.audit import checks
 from treecoder.audit.problems import Audit, Problem
 from treecoder.audit.support import Support
-from treecoder.coder import Coder, checked_settings
+from treecoder.coder import Coder
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.codes import codes_in
 from treecoder.errors import InputError
 from treecoder.ontology import load_ontology
+from treecoder.profiles import PROFILES
 from treecoder.result import Result
 from treecoder.runs.destination import check_destination
 from treecoder.runs.inputs import as_notes
-from treecoder.text import Patient, Reading
+from treecoder.settings import checked_settings
+from treecoder.text import Document, Patient
 
 MOST_CODES = 500
 _EVERY_RUNNER_UP = 10_000
@@ -28,11 +30,12 @@ class Auditor:
         self.settings = checked_settings({**settings, "runners_up": _EVERY_RUNNER_UP})
         self.ontology = load_ontology(self.settings.release)
         self._ordered = ordered
-        self._has_rules = self.settings.profile != "mentions"
+        self._profile = PROFILES[self.settings.profile]
+        self._has_rules = self._profile.follows_guidelines
 
     @cached_property
     def coder(self) -> Coder:
-        return Coder(**dict(self.settings))
+        return Coder(**self.settings.given)
 
     def audit(
         self, codes: Sequence[str], text: str | None = None, *, id: str | None = None, patient: Patient | None = None
@@ -98,7 +101,7 @@ class Auditor:
         else:
             audit.problems += objections
         if self._has_rules and self._ordered:
-            audit.problems += checks.out_of_sequence(assigned, self.ontology, self.settings.profile == "inpatient")
+            audit.problems += checks.out_of_sequence(assigned, self.ontology, self._profile)
         if result and (result.truncated or not result.complete):
             audit.complete, audit.error = False, result.error or "The search reached its limit on questions."
         return audit
@@ -130,5 +133,5 @@ def _spelled(codes: Sequence[str]) -> list[str]:
 
 
 def _merged(given: Patient | None, text: str) -> Patient:
-    (age, sex), stated = given or Patient(), Reading(text).patient
+    (age, sex), stated = given or Patient(), Document(text).patient
     return Patient(stated.age if age is None else age, sex or stated.sex)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from treecoder.audit.problems import Kind, Problem
+from treecoder.guidelines import review_codes
+from treecoder.guidelines.conflicts import links
+from treecoder.guidelines.principal import may_come_first, must_come_first
+from treecoder.guidelines.worksheet import Worksheet
 from treecoder.ontology import Node, Ontology
-from treecoder.profiles import review_codes
-from treecoder.profiles.conflicts import links
-from treecoder.profiles.principal import may_come_first, must_come_first
-from treecoder.profiles.sheet import Entry, Sheet
+from treecoder.profiles import Profile
+from treecoder.questions import Verdict
 from treecoder.result import Reason
 from treecoder.text import Patient
 
@@ -25,23 +27,23 @@ def invalid_codes(assigned: Sequence[str], ontology: Ontology) -> Iterator[Probl
 
 
 def placed(assigned: Sequence[str], ontology: Ontology) -> list[Node]:
-    """The codes as billable nodes. An invalid one is still others' partner, so its vaguest completion stands in."""
+    """The codes as billable nodes. An invalid one is still others' partner, so its default code stands in."""
     nodes = list(dict.fromkeys(node for node in map(ontology.nearest, assigned) if node and node.category))
     lowest = (node for node in nodes if node.billable or not any(other in node for other in nodes if other is not node))
-    return [max(node.leaves(), key=lambda leaf: leaf.title.lower().count("unspecified")) for node in lowest]
+    return [node.default for node in lowest]
 
 
-def successor(code: str, sheet: Sheet) -> str | None:
+def successor(code: str, sheet: Worksheet) -> str | None:
     """The code that reports a dropped code's condition once every rule has had its turn."""
     seen = set()
     while code not in sheet.entries and code not in seen:
         seen.add(code)
-        code = sheet.dropped[code].absorbed_by or code
+        code = sheet.successors.get(code, code)
     return code if seen and code in sheet.entries else None
 
 
 def objections(assigned: Sequence[str], ontology: Ontology, patient: Patient | None) -> Iterator[Problem]:
-    """Wherever the profiles' rules would change these codes."""
+    """Wherever the guidelines would change these codes."""
     nodes = placed(assigned, ontology)
     sheet = review_codes(nodes, ontology, patient)
     explained = {node.code for node in nodes}
@@ -62,32 +64,32 @@ def objections(assigned: Sequence[str], ontology: Ontology, patient: Patient | N
                 flagged.add((node.code, reason.text))
                 yield _problem("conflict", entry, reason)
     for entry in sheet:
-        if entry.code not in explained:
+        if entry.node.code not in explained:
             yield _problem("missing", entry, entry.reasons[0])
 
 
-def out_of_sequence(assigned: Sequence[str], ontology: Ontology, inpatient: bool) -> Iterator[Problem]:
+def out_of_sequence(assigned: Sequence[str], ontology: Ontology, profile: Profile) -> Iterator[Problem]:
     """Only the first code is checked: the order of the others is seldom kept, and changes no payment."""
     first = ontology.get(assigned[0]) if assigned else None
     if not (first and first.billable):
         return
     nodes = placed(assigned, ontology)
-    reasons = [] if may_come_first(first, inpatient) else [("It may not come first.", "II" if inpatient else "IV.G")]
+    reasons = [] if may_come_first(first, profile) else [("It may not come first.", profile.guideline("II", "IV.G"))]
     if not must_come_first(first):
         reasons += [(f"{node.code} may only come first.", "I.C.21.c.15") for node in filter(must_come_first, nodes)]
         reasons += [
             (f"It comes first, but {link.note.source} says to code {link.named.code} before it.", "I.A.13")
             for link in links(nodes, "code_first")
-            if link.holder is first and may_come_first(link.named, inpatient)
+            if link.holder is first and may_come_first(link.named, profile)
         ]
     for why, guideline in reasons[:1]:
         yield Problem(kind="conflict", code=first.code, description=first.title, reason=why, guideline=guideline)
 
 
-def _problem(kind: Kind, entry: Entry, reason: Reason, instead: str | None = None) -> Problem:
+def _problem(kind: Kind, entry: Verdict, reason: Reason, instead: str | None = None) -> Problem:
     return Problem(
         kind=kind,
-        code=entry.code,
+        code=entry.node.code,
         description=entry.node.title,
         instead=instead,
         reason=reason.text,

@@ -5,9 +5,9 @@ from typing import Any
 
 from treecoder.audit.checks import placed, successor
 from treecoder.audit.problems import Kind, Problem
+from treecoder.guidelines import review_codes
 from treecoder.ontology import Node, Ontology
-from treecoder.profiles import review_codes
-from treecoder.profiles.kin import is_vaguer
+from treecoder.ontology.specificity import is_vaguer
 from treecoder.result import Code, Result
 
 DOUBT = 0.05
@@ -22,7 +22,7 @@ class Support:
         self._assigned = placed(assigned, ontology)
         self._reported = {ontology[code.code]: code for code in result.codes}
         self._dropped = {code.code: code for code in result.dropped}
-        plausible = [code for code in (*result.codes, *result.dropped, *result.runners_up) if code.score >= DOUBT]
+        plausible = [*result.codes, *result.dropped, *(code for code in result.runners_up if code.score >= DOUBT)]
         self._plausible = {code.code for code in plausible if code.status not in ("negated", "family") or not has_rules}
         self._unassigned = [node for node in self._reported if node not in self._assigned]
         # Both sets on one sheet show which code of either one already says what a code of the other does.

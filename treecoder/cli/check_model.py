@@ -3,8 +3,8 @@
 import argparse
 
 from treecoder.cli.options import add_settings, chosen_settings
-from treecoder.coder import checked_settings
 from treecoder.judges.check import PASS_MARK, check_model
+from treecoder.settings import checked_settings
 
 _SETTINGS = "model prompts base_url cache context temperature reasoning_effort max_output_tokens timeout requests"
 

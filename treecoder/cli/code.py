@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from treecoder.cli.options import add_settings, chosen_settings
-from treecoder.coder import Coder, checked_settings
+from treecoder.coder import Coder
 from treecoder.corpus import Notes, read_notes
 from treecoder.errors import InputError, SettingsError
 from treecoder.runs import Run, Shard, Summary, read_settings
@@ -21,7 +21,7 @@ from treecoder.runs.destination import check_destination
 from treecoder.runs.formats import WRITERS, format_of
 from treecoder.runs.progress import Progress
 from treecoder.runs.render import Table, counted, spending_line, summary_lines
-from treecoder.settings import Settings
+from treecoder.settings import Settings, checked_settings
 from treecoder.terminal import printable
 
 WAITING = 3
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         return _dry_run(settings, notes, shard, host)
     _refuse_a_lone_bad_note(notes)
 
-    coder = Coder(**dict(settings))
+    coder = Coder(**settings.given)
     progress = Progress(coder)
     job = Run(coder, notes, shard=shard, jobs=args.jobs, allow_remote=args.allow_remote, on_progress=progress.show)
     try:

@@ -4,13 +4,13 @@ import argparse
 import json
 
 from treecoder.cli.options import add_settings, chosen_settings
-from treecoder.coder import Coder, checked_settings
+from treecoder.coder import Coder
 from treecoder.corpus import read_notes
 from treecoder.drg import DISCHARGE_STATUSES, group_stay
 from treecoder.errors import InputError
 from treecoder.evaluation.render import aligned
 from treecoder.result import Result
-from treecoder.settings import Settings
+from treecoder.settings import Settings, checked_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from treecoder.cli.options import add_labelled_notes, add_settings, chosen_settings, labelled_notes
-from treecoder.coder import checked_settings
 from treecoder.errors import SettingsError
 from treecoder.search.export import export_decisions
+from treecoder.settings import checked_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,25 +3,25 @@
 import argparse
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from treecoder.corpus import Notes, load_gold, read_notes
 from treecoder.errors import InputError, SettingsError
-from treecoder.settings import Settings
+from treecoder.settings import Settings, choices
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Collection[str] = ()) -> None:
     """Add a flag for each named setting, or for all of them."""
     group = parser.add_argument_group("settings")
     for name, field in Settings.model_fields.items():
-        if names and name not in names:
+        if not field.description or (names and name not in names):
             continue
         shown = f" (default: {field.default})" if field.default else ""
         flag: dict[str, Any] = {"default": argparse.SUPPRESS, "help": f"{field.description}{shown}"}
         if field.annotation is bool:
             flag["action"] = argparse.BooleanOptionalAction
-        elif get_origin(field.annotation) is Literal:
-            flag |= {"choices": get_args(field.annotation), "type": str.lower}
+        elif choices(name):
+            flag |= {"choices": choices(name), "type": str.lower}
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
 
 

@@ -7,13 +7,14 @@ from typing import Any, Protocol
 
 from treecoder.errors import PromptTooLongError
 from treecoder.judges import shapes
-from treecoder.judges.quotes import QuoteFinder, fold
 from treecoder.judges.templates import Item, Option, Templates
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import Node
-from treecoder.questions import Choose, Mention, Name, Question, Span, Verdict
+from treecoder.questions import Case, Choose, Name, Question, Verdict
 from treecoder.result import Status
-from treecoder.text import Reading
+from treecoder.text import Mention
+from treecoder.text.normalise import Normalised
+from treecoder.text.quotes import QuoteFinder, fold
 
 _ITEMS_A_CALL = 80
 _CONTEXT_CHARACTERS = 32
@@ -22,27 +23,27 @@ _CONTEXT_CHARACTERS = 32
 class Passage:
     """The stretch of a note that one prompt shows: all of it, unless it is too long for the model."""
 
-    def __init__(self, note: Reading, start: int, end: int) -> None:
-        self.note, self.start, self.end = note, start, end
-        self.text = note.text[start:end]
+    def __init__(self, case: Case, start: int = 0, end: int | None = None) -> None:
+        self.case, self.document = case, case.document
+        self.start, self.end = start, len(case.document.text) if end is None else end
+        self.text = case.document.source if (start, end) == (0, None) else case.document.evidence(start, self.end).text
 
-    def locate(self, quote: str, status: Status) -> tuple[Span, ...]:
+    def locate(self, quote: str, status: Status) -> tuple[Mention, ...]:
         """Where the quote stands. If the note gives it this status in some places, only those."""
-        spans = self._quotes.find(quote)
-        return tuple([span for span in spans if self.note.context(*span).status == status] or spans)
+        mentions = [Mention(self.document, *span) for span in self._quotes.find(Normalised(quote).text)]
+        return tuple([mention for mention in mentions if mention.status == status] or mentions)
 
-    def item(self, mention: Mention, options: Sequence[Node]) -> Item:
-        start, end = mention.start, mention.end
-        text = self.note.text
+    def item(self, about: Verdict, options: Sequence[Node]) -> Item:
+        text, start, end = self.document.text, about.mention.start, about.mention.end
         before = re.sub(r"^\S*\s", "", f" {text[max(start - _CONTEXT_CHARACTERS, 0) : start]}"[-_CONTEXT_CHARACTERS:])
         after = re.sub(r"\s\S*$", "", f"{text[end : end + _CONTEXT_CHARACTERS]} "[:_CONTEXT_CHARACTERS])
-        name = "" if fold(mention.name) == fold(text[start:end]) else mention.name
+        name = "" if fold(about.name) == fold(text[start:end]) else about.name
         name, before, quote, after = (re.sub(r"\s+", " ", words) for words in (name, before, text[start:end], after))
         return Item(name, before, quote, after, _outline(options))
 
     @cached_property
     def _quotes(self) -> QuoteFinder:
-        return QuoteFinder(self.note.text, self.start, self.end)
+        return QuoteFinder(self.document.text, self.start, self.end)
 
 
 class Call(Protocol):
@@ -63,13 +64,13 @@ class Call(Protocol):
 def plan_calls(templates: Templates, passage: Passage, questions: Sequence[Question]) -> list[tuple[list[int], Call]]:
     """The calls for a round, each with the positions of its questions. Questions about mentions share a call."""
     calls: list[tuple[list[int], Call]] = []
-    items: list[tuple[int, tuple[Mention, tuple[Node, ...]]]] = []
+    items: list[tuple[int, tuple[Verdict, tuple[Node, ...]]]] = []
     for position, question in enumerate(questions):
         if isinstance(question, Name):
             calls.append(([position], (_ListCodes if question.codes_only else _NameConditions)(templates, passage)))
-        elif question.mention:
-            items.append((position, (question.mention, question.options)))
-        else:
+        elif isinstance(question, Choose) and question.about:
+            items.append((position, (question.about, question.options)))
+        elif isinstance(question, Choose):
             calls.append(([position], _DecideEach(templates, passage, question)))
     for start in range(0, len(items), _ITEMS_A_CALL):
         batch = dict(items[start : start + _ITEMS_A_CALL])
@@ -81,10 +82,11 @@ class _ListCodes(Call):
     def __init__(self, templates: Templates, passage: Passage) -> None:
         self.prompt = templates.prompt(passage.text, "direct")
         self.shape = shapes.expecting(shapes.CodeList, exact=templates.exact)
+        self._root = passage.case.ontology.root
         self._capped = templates.exact
 
     def read(self, answer: shapes.CodeList) -> list[list[Verdict]]:
-        return [_whole([Verdict(1.0, name=e.description, code=e.code) for e in answer.codes], self._capped)]
+        return [_whole([Verdict(1.0, self._root, name=e.description, code=e.code) for e in answer.codes], self._capped)]
 
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
         return shapes.CodeList(codes=[shapes.DescribedCode(description=v.name, code=v.code) for v in verdicts[0]])
@@ -98,9 +100,9 @@ class _NameConditions(Call):
         self._passage = passage
 
     def read(self, answer: shapes.Coding) -> list[list[Verdict]]:
-        locate = self._passage.locate
+        locate, root = self._passage.locate, self._passage.case.ontology.root
         named = [
-            Verdict(c.confidence / 100, None, c.status, locate(c.quote, c.status), c.name, c.code)
+            Verdict(c.confidence / 100, root, c.status, locate(c.quote, c.status), c.name, c.code)
             for c in answer.conditions
         ]
         return [_whole(named, self._capped)]
@@ -108,7 +110,7 @@ class _NameConditions(Call):
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
         conditions = [
             shapes.Condition(
-                quote=self._passage.note.text[slice(*verdict.spans[0])],
+                quote=verdict.mention.text,
                 name=verdict.name,
                 status=verdict.status,
                 code=verdict.code,
@@ -131,10 +133,10 @@ class _DecideEach(Call):
 
     def read(self, answer: shapes.Decisions) -> list[list[Verdict]]:
         decisions = sorted(answer.answers, key=lambda decision: decision.n)
-        return [[Verdict(float(d.yes), self._options[d.n - 1], reason=d.reason) for d in decisions]]
+        return [[Verdict(float(d.yes), self._options[d.n - 1], remark=d.reason) for d in decisions]]
 
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
-        reasons = {verdict.node: verdict.reason for verdict in verdicts[0]}
+        reasons = {verdict.node: verdict.remark for verdict in verdicts[0]}
         decisions = [
             shapes.Decision(n=n, yes=option in reasons, reason=reasons.get(option, ""))
             for n, option in enumerate(self._options, 1)
@@ -145,7 +147,7 @@ class _DecideEach(Call):
 class _Pick(Call):
     """For each of many mentions, the options that fit it."""
 
-    def __init__(self, templates: Templates, passage: Passage, items: list[tuple[Mention, tuple[Node, ...]]]) -> None:
+    def __init__(self, templates: Templates, passage: Passage, items: list[tuple[Verdict, tuple[Node, ...]]]) -> None:
         self._items = items
         self.prompt = templates.prompt(passage.text, "pick", items=[passage.item(*item) for item in items])
         sizes = tuple(len(options) for _, options in items)
@@ -155,31 +157,32 @@ class _Pick(Call):
         choices = sorted(answer.choices, key=lambda choice: choice.n)
         return [
             [
-                Verdict(choice.confidence / 100, options[n - 1], choice.status, (mention[:2],), reason=choice.reason)
+                Verdict(choice.confidence / 100, options[n - 1], choice.status, about.mentions, remark=choice.reason)
                 for n in dict.fromkeys(choice.options)
             ]
-            for (mention, options), choice in zip(self._items, choices, strict=True)
+            for (about, options), choice in zip(self._items, choices, strict=True)
         ]
 
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
         choices = [
             shapes.Choice(
                 n=n,
-                reason=chosen[0].reason if chosen else "",
+                reason=chosen[0].remark if chosen else "",
                 options=[options.index(verdict.node) + 1 for verdict in chosen],
-                status=mention.status,
+                status=about.status,
                 confidence=round(100 * chosen[0].probability) if chosen else 0,
             )
-            for n, ((mention, options), chosen) in enumerate(zip(self._items, verdicts, strict=True), 1)
+            for n, ((about, options), chosen) in enumerate(zip(self._items, verdicts, strict=True), 1)
         ]
         return shapes.Coding(conditions=[], choices=choices)
 
 
 def _whole(listed: list[Verdict], capped: bool) -> list[Verdict]:
     """The list without repeats. A full list that ends on something new was cut short, so the note must be split."""
-    if capped and len(listed) == shapes.LONGEST_LIST and listed[-1] not in listed[:-1]:
+    keys = [(each.probability, each.status, each.mentions, each.name, each.code) for each in listed]
+    if capped and len(listed) == shapes.LONGEST_LIST and keys[-1] not in keys[:-1]:
         raise PromptTooLongError("The model listed more conditions than one answer can hold.")
-    return list(dict.fromkeys(listed))
+    return list(dict(zip(keys, listed, strict=True)).values())
 
 
 def _outline(options: Sequence[Node]) -> list[Option]:

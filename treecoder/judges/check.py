@@ -7,9 +7,10 @@ from treecoder.errors import AnswerError, AnswerPendingError, SettingsError
 from treecoder.judges.llm import llm_judge
 from treecoder.models.load import load_model
 from treecoder.ontology import Ontology, load_ontology
-from treecoder.questions import Choose, Judge, Mention, Name, Question, Verdict
+from treecoder.profiles import INPATIENT
+from treecoder.questions import Case, Choose, Judge, Name, Question, Verdict
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document, Mention
 
 PASS_MARK = 0.8
 
@@ -56,7 +57,7 @@ class Fitness(NamedTuple):
         return self.passed >= PASS_MARK * len(self.checks)
 
 
-class _Case(NamedTuple):
+class _KnownAnswer(NamedTuple):
     kind: str
     note: str
     question: Question
@@ -74,34 +75,42 @@ def check_model(settings: Settings) -> Fitness:
 def check_judge(judge: Judge, ontology: Ontology) -> Fitness:
     """An unreadable answer counts as a wrong one."""
     checks, pending = [], None
-    for case in _cases(ontology):
+    for known in _known_answers(ontology):
         try:
-            [verdicts] = judge.answer(Reading(case.note), [case.question]).verdicts
-            fault = _fault(case, [verdict for verdict in verdicts if verdict.probability >= judge.threshold])
+            [verdicts] = judge.answer(
+                Case(Document(known.note), ontology, INPATIENT, judge.threshold), [known.question]
+            ).verdicts
+            fault = _fault(known, [verdict for verdict in verdicts if verdict.probability >= judge.threshold])
         except AnswerPendingError as error:
             pending, fault = error, None
         except AnswerError as error:
             fault = str(error)
-        checks.append(Check(case.kind, case.note, fault))
+        checks.append(Check(known.kind, known.note, fault))
     if pending:
         raise pending
     return Fitness(checks)
 
 
-def _cases(ontology: Ontology) -> Iterator[_Case]:
+def _known_answers(ontology: Ontology) -> Iterator[_KnownAnswer]:
     for note, options, right in _YES_OR_NO:
         question = Choose(tuple(ontology[code] for code in options.split()))
-        yield _Case("yes or no", note, question, set(right.split()), set(options.split()) - set(right.split()))
+        yield _KnownAnswer("yes or no", note, question, set(right.split()), set(options.split()) - set(right.split()))
     for note, words, parent, right in _PICKS:
         start, children = note.index(words), ontology[parent].children
-        question = Choose(children, Mention(start, start + len(words), "present", words))
-        yield _Case("pick a code", note, question, {right}, {child.code for child in children} - {right})
+        question = Choose(
+            children, Verdict(1, ontology[parent], mentions=(Mention(Document(note), start, start + len(words)),))
+        )
+        yield _KnownAnswer("pick a code", note, question, {right}, {child.code for child in children} - {right})
     for note, right, wrong in _NAMES:
-        yield _Case("name and quote", note, Name(), set(right.split()), {wrong})
+        yield _KnownAnswer("name and quote", note, Name(), set(right.split()), {wrong})
 
 
-def _fault(case: _Case, accepted: list[Verdict]) -> str | None:
-    given = {verdict.node.code for verdict in accepted if verdict.node}
-    given |= {verdict.code[:3].upper() for verdict in accepted if verdict.spans and verdict.status == "present"}
-    faults = {"missed": case.right - given, "wrongly gave": case.wrong & given}
+def _fault(known: _KnownAnswer, accepted: list[Verdict]) -> str | None:
+    given = {verdict.node.code for verdict in accepted if verdict.node.code}
+    given |= {
+        verdict.code[:3].upper()
+        for verdict in accepted
+        if verdict.code and verdict.mentions and verdict.status == "present"
+    }
+    faults = {"missed": known.right - given, "wrongly gave": known.wrong & given}
     return "; ".join(f"{fault} {', '.join(sorted(codes))}" for fault, codes in faults.items() if codes) or None

@@ -7,48 +7,42 @@ from treecoder.judges.shapes import Answer
 from treecoder.judges.templates import Templates
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import Node
-from treecoder.questions import Answers, Choose, Judge, Name, Question, Verdict
-from treecoder.result import Usage
-from treecoder.text import Reading
+from treecoder.questions import Answers, Case, Choose, Judge, Name, Question, Verdict
 
 
-class GoldJudge:
+class GoldJudge(Judge):
     """Always right. It shows what a search can reach and what it costs, and says nothing of accuracy."""
 
-    threshold = 0.5
-    reads_options = True
     fingerprint = "gold"
 
     def __init__(self, gold: Iterable[Node]) -> None:
         self.gold = list(gold)
         self._on_gold_paths = {node for code in self.gold for node in code.path}
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
-        return Answers([self.name(note, q) if isinstance(q, Name) else self.choose(q) for q in questions], Usage())
-
-    def name(self, note: Reading, question: Name) -> list[Verdict]:
+    def name(self, case: Case, question: Name) -> list[Verdict]:
         """Gold has no quotes, so it can list codes but not name conditions."""
-        return [Verdict(1.0, name=node.title, code=node.code) for node in self.gold] if question.codes_only else []
+        listed = self.gold if question.codes_only else ()
+        return [Verdict(1.0, case.ontology.root, name=node.title, code=node.code) for node in listed]
 
-    def choose(self, question: Choose) -> list[Verdict]:
+    def choose(self, case: Case, question: Choose) -> list[Verdict]:
         """The deepest options that hold a gold code."""
         holding = [option for option in question.options if option in self._on_gold_paths]
         headings = {heading for option in holding for heading in option.path[:-1]}
-        status = question.mention.status if question.mention else "present"
+        status = question.about.status if question.about else "present"
         return [Verdict(1.0, option, status) for option in holding if option not in headings]
 
 
-class Transcriber:
+class Transcriber(Judge):
     """Wraps a judge, and keeps the prompt and answer that each of its decisions would be for a model."""
 
     def __init__(self, judge: Judge, templates: Templates) -> None:
         self._judge = judge
         self._templates = templates
-        self.threshold, self.reads_options, self.fingerprint = judge.threshold, judge.reads_options, judge.fingerprint
+        self.threshold = judge.threshold
         self.exchanges: list[tuple[Prompt, Answer]] = []
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
-        answers = self._judge.answer(note, questions)
-        for positions, call in plan_calls(self._templates, Passage(note, 0, len(note.text)), questions):
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
+        answers = self._judge.answer(case, questions)
+        for positions, call in plan_calls(self._templates, Passage(case), questions):
             self.exchanges.append((call.prompt, call.write([answers.verdicts[i] for i in positions])))
         return answers

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treecoder.errors import AnswerPendingError, PromptTooLongError
 from treecoder.judges.calls import Passage, plan_calls
 from treecoder.judges.templates import Templates
 from treecoder.models.protocol import Model
-from treecoder.questions import Answers, Choose, Judge, Mention, Question, Verdict
+from treecoder.questions import Answers, Assess, Case, Choose, Judge, Question, Verdict
 from treecoder.result import Usage
 from treecoder.settings import Settings
-from treecoder.text import Reading
 
 _SHORTEST_PASSAGE = 200
 """If even this many characters do not fit, the context is too small for the instructions."""
@@ -25,19 +25,19 @@ def llm_judge(model: Model, settings: Settings) -> Judge:
     return (LogitsJudge if model.gives_logits else LlmJudge)(model, Templates(model.family, settings))
 
 
-class LlmJudge:
+class LlmJudge(Judge):
     """Reads its verdicts from the JSON that the model writes."""
-
-    threshold = 0.5
-    reads_options = True
 
     def __init__(self, model: Model, templates: Templates) -> None:
         self._model = model
         self._templates = templates
         self.fingerprint = f"{model.fingerprint} prompts:{model.family}-{templates.fingerprint}"
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
-        return self._answer_in_parts(Passage(note, 0, len(note.text)), questions)
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
+        """The prompts ask for the chance that a code is reported, so assessing it again takes no call."""
+        if all(isinstance(question, Assess) for question in questions):
+            return super().answer(case, questions)
+        return self._answer_in_parts(Passage(case), questions)
 
     def _answer_in_parts(self, passage: Passage, questions: Sequence[Question]) -> Answers:
         try:
@@ -79,22 +79,22 @@ class LogitsJudge(LlmJudge):
             return super()._ask(passage, questions)
         requests = []
         for choice in choices:
-            item = passage.item(choice.mention, ()) if choice.mention else None
+            item = passage.item(choice.about, ()) if choice.about else None
             titles = [f"{option.title}:" for option in choice.options]
             requests.append((self._templates.prompt(passage.text, "weigh", item=item), titles))
         replies = self._model.weigh(requests)
         verdicts = []
         for choice, reply in zip(choices, replies, strict=True):
             weighed = [Verdict(*pair) for pair in zip(reply.answer, choice.options, strict=True)]
-            verdicts.append([self._best(weighed, choice.mention)] if choice.mention else weighed)
+            verdicts.append([self._best(weighed, choice.about)] if choice.about else weighed)
         return Answers(verdicts, sum((reply.usage for reply in replies), Usage()))
 
-    def _best(self, weighed: list[Verdict], mention: Mention) -> Verdict:
+    def _best(self, weighed: list[Verdict], about: Verdict) -> Verdict:
         """The likeliest option. A heading is true whenever a code under it is, so an accepted code displaces it."""
-        accepted = [verdict.node for verdict in weighed if verdict.node and verdict.probability >= self.threshold]
+        accepted = [verdict.node for verdict in weighed if verdict.probability >= self.threshold]
         headings = {heading for node in accepted for heading in node.path[:-1]}
         best = max((verdict for verdict in weighed if verdict.node not in headings), key=lambda v: v.probability)
-        return best._replace(status=mention.status, spans=(mention[:2],))
+        return replace(best, status=about.status, mentions=about.mentions)
 
 
 def _merged(count: int, parts: Sequence[tuple[list[int], Answers]]) -> Answers:
@@ -108,8 +108,8 @@ def _merged(count: int, parts: Sequence[tuple[list[int], Answers]]) -> Answers:
 def _halves(passage: Passage, questions: Sequence[Question]) -> list[_Part]:
     """Halve whichever takes more room, the passage or the list of mentions. Empty if neither can be halved."""
     positions = list(range(len(questions)))
-    mentions = {i: q.mention for i, q in enumerate(questions) if isinstance(q, Choose) and q.mention}
-    options = sum(len(q.options) for q in questions if isinstance(q, Choose) and q.mention)
+    mentions = {i: q.about.mention for i, q in enumerate(questions) if isinstance(q, Choose) and q.about}
+    options = sum(len(q.options) for q in questions if isinstance(q, Choose) and q.about)
     short = len(passage.text) < _SHORTEST_PASSAGE
     if len(mentions) > 1 and (short or options * _CHARACTERS_AN_OPTION > len(passage.text)):
         middle = len(positions) // 2
@@ -120,16 +120,17 @@ def _halves(passage: Passage, questions: Sequence[Question]) -> list[_Part]:
     parts = []
     for start, end in ((passage.start, cut), (cut, passage.end)):
         if asked := [i for i in positions if i not in mentions or start <= mentions[i].start < end]:
-            parts.append((Passage(passage.note, start, end), asked))
+            parts.append((Passage(passage.case, start, end), asked))
     return parts
 
 
 def _cut(passage: Passage) -> int:
     """A place near the middle: between paragraphs, so that a heading keeps its text, or else sentences, or words."""
-    middle, reach = (passage.start + passage.end) // 2, len(passage.text) // 4
-    sentences = [start for start, _ in passage.note.sentences]
-    paragraphs = {passage.start + match.end() for match in re.finditer(r"\n\s*\n\s*", passage.text)}
-    words = (passage.start + match.end() for match in re.finditer(r"\s+", passage.text))
+    text = passage.document.text[passage.start : passage.end]
+    middle, reach = (passage.start + passage.end) // 2, len(text) // 4
+    sentences = [sentence.start for sentence in passage.document.sentences]
+    paragraphs = {passage.start + match.end() for match in re.finditer(r"\n\s*\n\s*", text)}
+    words = (passage.start + match.end() for match in re.finditer(r"\s+", text))
     for places in (sorted(paragraphs.intersection(sentences)), sentences, words):
         near = [place for place in places if abs(place - middle) <= reach]
         if near:

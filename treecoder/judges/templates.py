@@ -69,7 +69,8 @@ class Templates:
         self._environment = environment(
             loader=jinja2.DictLoader(sources), undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_as_text
         )
-        self._environment.globals.update(profile=settings.profile, strategy=settings.strategy, examples=examples)
+        strategy = settings.strategy if isinstance(settings.strategy, str) else "guided"  # it asks the same questions
+        self._environment.globals.update(profile=settings.profile, strategy=strategy, examples=examples)
         self._system = self._render("system")
         for name, values in _SAMPLES:
             if _SAMPLE_NOTE not in self.prompt(_SAMPLE_NOTE, name, **values).note:

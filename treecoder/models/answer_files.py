@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from treecoder.errors import AnswerError, InputError, ModelError
 from treecoder.models.base import InvalidAnswerError
-from treecoder.models.cache import Answer, Cache
+from treecoder.models.cache import Cache, StoredAnswer
 from treecoder.models.replies import Completion, error_fields, failure
 from treecoder.models.request_files import RequestFolder
 from treecoder.models.shapes import Json
@@ -31,7 +31,7 @@ class _Line(BaseModel):
     response: _Response | None
     error: Any = None
 
-    def answer(self, request: Json) -> Answer:
+    def answer(self, request: Json) -> StoredAnswer:
         if self.error or self.response is None or self.response.status_code != 200:
             status = self.response.status_code if self.response else 400
             raise failure(status, self.error or (self.response and self.response.body))

@@ -11,10 +11,15 @@ from typing import Any, Generic
 from pydantic import ValidationError
 
 from treecoder.errors import AnswerError, AnswerPendingError, ModelError, PromptTooLongError
-from treecoder.models.cache import Answer, Cache
+from treecoder.models.cache import Cache, StoredAnswer
 from treecoder.models.protocol import Prompt, Reply, T
+from treecoder.models.shapes import Json
 from treecoder.models.spending import Meter
 from treecoder.settings import Settings
+
+PAID_ATTEMPTS = 3
+FIRST_WAIT = 0.5
+CHARACTERS_PER_TOKEN = 3  # on the safe side for clinical text
 
 
 class InvalidAnswerError(AnswerError):
@@ -46,9 +51,9 @@ class Job(Generic[T]):
     key: str
     prompt: Prompt
     parse: Callable[[str], T]
-    buy: Callable[["Job[T]", Stop], Answer]
+    buy: Callable[["Job[T]", Stop], StoredAnswer]
 
-    def read(self, answer: Answer) -> Reply[T]:
+    def read(self, answer: StoredAnswer) -> Reply[T]:
         try:
             return Reply(self.parse(answer.text), answer.usage)
         except ValidationError:
@@ -65,9 +70,10 @@ class CachedModel:
         self.fingerprint = fingerprint
         self.concurrency = concurrency
         self.meter = Meter(settings)
+        self._settings = settings
         self._cache = Cache() if settings.cache else None
         self._pool = ThreadPoolExecutor(concurrency, thread_name_prefix="treecoder-model")
-        self._in_flight: dict[str, Future[Answer]] = {}
+        self._in_flight: dict[str, Future[StoredAnswer]] = {}
         self._lock = threading.Lock()
         self._stop = Stop()
 
@@ -80,6 +86,12 @@ class CachedModel:
 
     def _key(self, *request: object) -> str:
         return hashlib.sha256(json.dumps([self.fingerprint, *request]).encode()).hexdigest()
+
+    def _check_length(self, messages: list[Json]) -> None:
+        if context := self._settings.context:
+            room = context - (self._settings.max_output_tokens or context // 4)
+            if sum(len(message["content"]) for message in messages) > room * CHARACTERS_PER_TOKEN:
+                raise PromptTooLongError(f"The prompt and its answer do not fit a context of {context} tokens.")
 
     def _first(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
         """Those of a call's unanswered jobs that should finish before the others start."""
@@ -112,7 +124,7 @@ class CachedModel:
             self._rejected(job.key)
             return None
 
-    def _buy_all(self, jobs: Sequence[Job[T]], stop: Stop) -> dict[str, Future[Answer]]:
+    def _buy_all(self, jobs: Sequence[Job[T]], stop: Stop) -> dict[str, Future[StoredAnswer]]:
         with self._lock:  # also keeps one note's requests together in the queue
             for job in jobs:
                 if job.key not in self._in_flight:
@@ -121,7 +133,7 @@ class CachedModel:
         wait(futures.values())
         return futures
 
-    def _buy(self, job: Job[Any], stop: Stop) -> Answer:
+    def _buy(self, job: Job[Any], stop: Stop) -> StoredAnswer:
         try:
             stop.check()
             if self._cache and (answer := self._cache.get(job.key)):  # it arrived while this job was queued

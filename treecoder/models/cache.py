@@ -19,7 +19,7 @@ _FORMAT_KEY = "format"
 _SQLITE_MAX_LENGTH = 10**9
 
 
-class Answer(BaseModel):
+class StoredAnswer(BaseModel):
     """A model's JSON, and what it first cost."""
 
     text: str
@@ -61,18 +61,18 @@ class Cache:
                     "Upgrade treecoder, or run `treecoder cache clear`."
                 )
 
-    def get(self, key: str) -> Answer | None:
+    def get(self, key: str) -> StoredAnswer | None:
         with self._reporting():
             row = self._rows.get(key, default=diskcache.ENOVAL, retry=True)
         if row is diskcache.ENOVAL:
             return None
         try:
-            return Answer.model_validate_json(row or "")
+            return StoredAnswer.model_validate_json(row or "")
         except ValidationError:
             self.discard(key)
             return None
 
-    def keep(self, key: str, answer: Answer) -> Answer:
+    def keep(self, key: str, answer: StoredAnswer) -> StoredAnswer:
         """Store an answer and return it, or return the one that another process stored first."""
         with self._reporting():
             added = self._rows.add(key, answer.model_dump_json(), retry=True)

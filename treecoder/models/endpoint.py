@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from treecoder.errors import ModelError, PromptTooLongError, SettingsError
+from treecoder.errors import ModelError, SettingsError
 from treecoder.models.base import CachedModel, Job, Stop
-from treecoder.models.cache import Answer
+from treecoder.models.cache import StoredAnswer
 from treecoder.models.protocol import Prompt, Reply, Shape
 from treecoder.models.shapes import Json, chat_messages, strict_schema
 from treecoder.settings import Settings
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
-CHARACTERS_PER_TOKEN = 3  # on the safe side for clinical text
 
 _AZURE_DOMAINS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 _NOT_ON_AZURE = frozenset(
@@ -56,7 +55,7 @@ def _address(base_url: str | None) -> tuple[str, str]:
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.name = settings.model.removeprefix("openai:").strip()
+        self.name = str(settings.model).removeprefix("openai:").strip()
         if not self.name:
             raise SettingsError("Name the model after `openai:`, as in openai:gpt-6-luna.")
         self.url, self.host = _address(settings.base_url)
@@ -124,18 +123,12 @@ class EndpointModel(CachedModel, ABC):
         jobs = []
         for prompt, shape in requests:
             body = self._endpoint.body(prompt, shape)
-            self._check_length(body)
+            self._check_length(body["messages"])
             jobs.append(Job(self._key(body), prompt, shape.model_validate_json, partial(self._ask, body)))
         return self._run(jobs)
 
-    def _check_length(self, body: Json) -> None:
-        if context := self._endpoint.settings.context:
-            room = context - (self._endpoint.settings.max_output_tokens or context // 4)
-            if len(prompt_text(body)) > room * CHARACTERS_PER_TOKEN:
-                raise PromptTooLongError(f"The prompt and its answer do not fit a context of {context} tokens.")
-
     @abstractmethod
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> Answer: ...
+    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer: ...
 
 
 def prompt_text(body: Json) -> str:

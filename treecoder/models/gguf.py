@@ -18,7 +18,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError
 from treecoder.models.base import CachedModel, Job, Stop
-from treecoder.models.cache import Answer
+from treecoder.models.cache import StoredAnswer
 from treecoder.models.gguf_file import content_hash, locate
 from treecoder.models.llama import NO_LOGITS, Context, Tokens, Weights
 from treecoder.models.protocol import Prompt, Reply, Shape
@@ -47,7 +47,7 @@ class GgufModel(CachedModel):
     gives_logits = True
 
     def __init__(self, settings: Settings) -> None:
-        paths = locate(settings.model)
+        paths = locate(str(settings.model))
         self._weights = Weights(paths[0])
         self._frame = _frame(self._weights)
         self._yes, self._no = (_spellings(self._weights, word) for word in ("yes", "no"))
@@ -70,7 +70,7 @@ class GgufModel(CachedModel):
             jobs.append(Job(key, prompt, _PROBABILITIES.validate_json, partial(self._weigh, items)))
         return self._run(jobs)
 
-    def _generate(self, grammar: str, job: Job[Shape], stop: Stop) -> Answer:
+    def _generate(self, grammar: str, job: Job[Shape], stop: Stop) -> StoredAnswer:
         *levels, task = self._tokens(job.prompt)
         size = sum(map(len, levels)) + len(task)
         context = self._start(length=size + self._longest_answer, cells=size + self._longest_answer)
@@ -83,9 +83,9 @@ class GgufModel(CachedModel):
         usage = self._spent(size, held, len(written))
         if len(written) > self._longest_answer:
             raise AnswerError(f"The answer was cut off at {self._longest_answer} tokens. Raise --max-output-tokens.")
-        return Answer(text=self._weights.text(written), usage=usage)
+        return StoredAnswer(text=self._weights.text(written), usage=usage)
 
-    def _weigh(self, items: Sequence[str], job: Job[list[float]], stop: Stop) -> Answer:
+    def _weigh(self, items: Sequence[str], job: Job[list[float]], stop: Stop) -> StoredAnswer:
         *levels, task = self._tokens(job.prompt)
         endings = [self._weights.tokens(item) for item in items]
         size = sum(map(len, levels)) + len(task)
@@ -104,7 +104,7 @@ class GgufModel(CachedModel):
                 probabilities.append(min(float(np.exp(log_probability)), 1.0))
         if not np.isfinite(probabilities).all():
             raise ModelError(NO_LOGITS)
-        return Answer(text=json.dumps(probabilities), usage=self._spent(read, held, 0))
+        return StoredAnswer(text=json.dumps(probabilities), usage=self._spent(read, held, 0))
 
     def _tokens(self, prompt: Prompt) -> list[Tokens]:
         """The system text, note and task inside the chat template. Only the template can hold control tokens."""

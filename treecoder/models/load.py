@@ -6,7 +6,7 @@ from treecoder.settings import Settings
 
 
 def load_model(settings: Settings) -> Model:
-    if settings.model.startswith("openai:"):
+    if isinstance(settings.model, str) and settings.model.startswith("openai:"):
         if settings.requests is not None:
             from treecoder.models.request_files import RequestFileModel
 
@@ -14,12 +14,16 @@ def load_model(settings: Settings) -> Model:
         from treecoder.models.remote import RemoteModel
 
         return RemoteModel(settings)
-    if not settings.model.lower().endswith(".gguf"):
+    if isinstance(settings.model, str) and not settings.model.lower().endswith(".gguf"):
         raise SettingsError(
             f"Unknown model {settings.model!r}. Use builtin, openai:NAME, PATH.gguf or hf:REPO/FILE.gguf."
         )
     if settings.requests is not None or settings.base_url is not None:
-        raise SettingsError("A GGUF file runs in this process: --requests and --base-url need --model openai:NAME.")
+        raise SettingsError("That model runs in this process: --requests and --base-url need --model openai:NAME.")
+    if callable(settings.model):
+        from treecoder.models.function import FunctionModel
+
+        return FunctionModel(settings, settings.model)
     with needs_extra("gguf"):
         from treecoder.models.gguf import GgufModel
 

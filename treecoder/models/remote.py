@@ -14,17 +14,15 @@ import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError
-from treecoder.models.base import Job, Stop
-from treecoder.models.cache import Answer
-from treecoder.models.endpoint import CHARACTERS_PER_TOKEN, EndpointModel
+from treecoder.models.base import CHARACTERS_PER_TOKEN, FIRST_WAIT, PAID_ATTEMPTS, Job, Stop
+from treecoder.models.cache import StoredAnswer
+from treecoder.models.endpoint import EndpointModel
 from treecoder.models.protocol import Prompt, Shape, T
 from treecoder.models.replies import CacheHintError, Completion, CutOffError, RefusedError, TemporaryError, failure
 from treecoder.models.shapes import NOTE_END, Json, defused
 from treecoder.settings import Settings
 
 FREE_ATTEMPTS = 8
-PAID_ATTEMPTS = 3
-FIRST_WAIT = 0.5
 LONGEST_WAIT = 120
 CACHEABLE_TOKENS = 1024
 CACHEABLE_CHARACTERS = CHARACTERS_PER_TOKEN * CACHEABLE_TOKENS
@@ -52,7 +50,7 @@ class RemoteModel(EndpointModel):
         by_prefix = {_prefix(job.prompt): job for job in reversed(jobs) if _cacheable(job.prompt)}
         return [job for prefix, job in by_prefix.items() if prefix not in self._warm]
 
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> Answer:
+    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer:
         attempts: Counter[bool] = Counter()
 
         def worth_retrying(error: BaseException) -> bool:
@@ -74,7 +72,7 @@ class RemoteModel(EndpointModel):
                 raise PromptTooLongError("The prompt leaves no room in the model's context for its answer.") from None
             raise
 
-    def _attempt(self, body: Json, job: Job[Shape]) -> Answer:
+    def _attempt(self, body: Json, job: Job[Shape]) -> StoredAnswer:
         self.meter.start_call()
         try:
             completion = Completion.parse(self._post(_with_hints(body, job.prompt) if self._sends_hints else body))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError, TreecoderError
-from treecoder.models.cache import Answer
+from treecoder.models.cache import StoredAnswer
 from treecoder.models.endpoint import prompt_text
 from treecoder.models.shapes import Json
 from treecoder.models.spending import Spending
@@ -104,7 +104,7 @@ class Completion(BaseModel):
         details = usage.prompt_tokens_details or _PromptTokens()
         return Spending(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens, **dict(details))
 
-    def answer(self, body: Json) -> Answer:
+    def answer(self, body: Json) -> StoredAnswer:
         """The answer to the request with this body, not yet checked against its shape."""
         tokens = self.tokens
         if _SMALLEST_CUT <= tokens.input_tokens < _FEWEST_TOKENS_PER_PIECE * len(_PIECE.findall(prompt_text(body))):
@@ -122,7 +122,7 @@ class Completion(BaseModel):
         if not choice.message.content:
             raise AnswerError("The model's answer was empty.")
         usage = Usage(calls=1, input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens)
-        return Answer(text=choice.message.content, usage=usage)
+        return StoredAnswer(text=choice.message.content, usage=usage)
 
 
 def error_fields(reply: Any) -> Json:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, PromptTooLongError, SettingsError
 from treecoder.models.base import InvalidAnswerError, Job, Stop
-from treecoder.models.cache import Answer
+from treecoder.models.cache import StoredAnswer
 from treecoder.models.endpoint import Endpoint, EndpointModel
 from treecoder.models.protocol import Shape
 from treecoder.models.shapes import Json
@@ -179,7 +179,7 @@ class RequestFileModel(EndpointModel):
         super().__init__(settings, concurrency=1)
         self._folder = RequestFolder(path, self._endpoint)
 
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> Answer:
+    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer:
         with self._folder.locked():
             failure = self._folder.manifest.failures.get(job.key)
             if failure and failure.too_long:

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from treecoder.errors import InputError
+from treecoder.ontology import titles
+from treecoder.ontology.code_tables import default_children, groups_of
 
 Kind = Literal["root", "chapter", "block", "category", "subcategory", "extension"]
 NoteKind = Literal[
@@ -51,6 +53,8 @@ class Node:
         self._ontology = ontology
         self._index = index
         self._end = ontology._columns.ends[index]
+        self.code = ontology._columns.codes[index]
+        self.billable = self._end == index + 1
 
     def __repr__(self) -> str:
         return f"<{self.code} {self.title}>"
@@ -70,18 +74,9 @@ class Node:
         return self._end
 
     @property
-    def code(self) -> str:
-        return self._ontology._columns.codes[self._index]
-
-    @property
-    def billable(self) -> bool:
-        return self._end == self._index + 1
-
-    @property
     def kind(self) -> Kind:
-        depth = len(self.path)
-        if depth < 2:
-            return "chapter" if depth else "root"
+        if len(self.code) < 3:
+            return "chapter" if self.code else "root"
         if "-" in self.code:
             return "block"
         if len(self.code) == 3:
@@ -122,6 +117,63 @@ class Node:
     @cached_property
     def category(self) -> "Node | None":
         return next((node for node in self.path if node.kind == "category"), None)
+
+    @property
+    def stem(self) -> "Node":
+        """This node, short of any 7th character."""
+        return self.path[-2] if self.kind == "extension" else self
+
+    @cached_property
+    def groups(self) -> frozenset[str]:
+        """The names in tables/groups.txt that hold this code."""
+        return groups_of(self.code)
+
+    @property
+    def is_manifestation(self) -> bool:
+        """Whether it needs an underlying condition before it (guideline I.A.13)."""
+        return titles.is_manifestation(self.title)
+
+    @cached_property
+    def default_child(self) -> "Node | None":
+        """The child that takes the least for granted."""
+        if self.billable:
+            return None
+        listed = next((child for child in self.children if child.code in default_children()), None)
+        return listed or self.children[titles.plainest(self.title, [(each.code, each.title) for each in self.children])]
+
+    @property
+    def default(self) -> "Node":
+        """The billable code for a condition that is only known to lie at this node."""
+        return self.default_child.default if self.default_child else self
+
+    @cached_property
+    def side(self) -> titles.Side | None:
+        """The side that its title names."""
+        return titles.side(self.title)
+
+    @property
+    def twins(self) -> dict[titles.Side | None, "Node"]:
+        """The codes for the same condition on each side, with None for the unspecified one. Empty if it has no side."""
+        return self.category._twins.get(self, {}) if self.category else {}
+
+    @cached_property
+    def _twins(self) -> dict["Node", dict[titles.Side | None, "Node"]]:
+        """Twins need not be siblings: M17.0 is the bilateral twin of M17.11."""
+        stems = {leaf.stem: None for leaf in self.leaves()}
+        alike: dict[frozenset[str], list[Node]] = {}
+        for stem in stems if any(stem.side for stem in stems) else ():
+            alike.setdefault(titles.sideless(stem.title), []).append(stem)
+        both = [(words, node) for words, nodes in alike.items() for node in nodes if node.side == "bilateral"]
+        twins = {}
+        for words, nodes in alike.items():
+            if {"left", "right"} <= {node.side for node in nodes} or any("Unilateral" in node.title for node in nodes):
+                # The bilateral code may say less, as by leaving out the limb.
+                plainer = [node for fewer, node in both if fewer < words and node.parent in nodes[0].path[-3:]][:1]
+                twins |= {node: {t.side: t for t in plainer + sorted(nodes, key=node._shared_depth)} for node in nodes}
+        return twins
+
+    def _shared_depth(self, other: "Node") -> int:
+        return sum(own is theirs for own, theirs in zip(self.path, other.path, strict=False))
 
     @cached_property
     def own_instructions(self) -> tuple[Instruction, ...]:
@@ -181,6 +233,9 @@ class Ontology:
     def is_billable(self, code: str) -> bool:
         node = self.get(code)
         return node is not None and node.billable
+
+    def first_billable(self, *codes: str) -> Node | None:
+        return next((node for node in map(self.get, codes) if node and node.billable), None)
 
     def nearest(self, code: str) -> Node | None:
         """The code's own node or else its closest ancestor by spelling: the place of a code from another release."""

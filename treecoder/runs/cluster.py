@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from treecoder.coder import Coder, announce, checked_settings
+from treecoder.coder import Coder, announce
 from treecoder.corpus import Note
 from treecoder.errors import InputError, SettingsError, needs_extra
 from treecoder.runs.destination import check_destination
 from treecoder.runs.inputs import refuse_repeats
+from treecoder.settings import checked_settings
 
 if TYPE_CHECKING:
     import pyarrow

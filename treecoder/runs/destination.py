@@ -6,7 +6,12 @@ from treecoder.settings import Settings
 
 def check_destination(settings: Settings, is_mimic: bool, allow_remote: bool) -> str | None:
     """The host that will be sent the notes, for the caller to announce. None for a model in this process."""
-    if not settings.model.startswith("openai:"):
+    if callable(settings.model) and is_mimic and not allow_remote:
+        raise SettingsError(
+            "These notes are from MIMIC, whose data agreement restricts where a function may send them. "
+            "Pass allow_remote=True if yours is local, or if your agreement covers it."
+        )
+    if callable(settings.model) or not settings.model.startswith("openai:"):
         return None
     from treecoder.models.endpoint import Endpoint, is_loopback
 

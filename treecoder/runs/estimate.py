@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
-from treecoder.batch.inputs import encodable
-from treecoder.coder import check_note
 from treecoder.corpus import Notes
 from treecoder.errors import InputError
+from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.gold import GoldJudge, Transcriber
 from treecoder.judges.templates import Templates
-from treecoder.leads import LocalLeads
 from treecoder.models.endpoint import Endpoint
 from treecoder.models.load import load_model
 from treecoder.models.spending import Spending
 from treecoder.ontology import load_ontology
-from treecoder.questions import Choose, Lead, Name, Verdict
+from treecoder.questions import Candidate, Case, Choose, Name, Verdict
+from treecoder.runs.inputs import check_note, encodable
 from treecoder.runs.run import Shard
-from treecoder.search import search
+from treecoder.search import Search, run_search
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document
 
 SAMPLE = 100
 _CHARACTERS_A_TOKEN = 3.7
@@ -32,20 +31,20 @@ class Estimate(NamedTuple):
 
 
 class _StandIn(GoldJudge):
-    """Answers as a model would that agrees with the note's accepted leads but names only their categories."""
+    """Answers as a model would that agrees with `builtin` but names only the categories."""
 
-    def __init__(self, leads: Sequence[Lead]) -> None:
-        self._leads = {lead.node: lead for lead in leads}
-        super().__init__(self._leads)
+    def __init__(self, accepted: Sequence[Candidate]) -> None:
+        self._mentions = {candidate.node: candidate.mention for candidate in accepted}
+        super().__init__(self._mentions)
 
-    def name(self, note: Reading, question: Name) -> list[Verdict]:
+    def name(self, case: Case, question: Name) -> list[Verdict]:
         return [
-            Verdict(1.0, spans=(lead.mention[:2],), name=node.title, code=node.code[:3])
-            for node, lead in self._leads.items()
+            Verdict(1.0, case.ontology.root, mentions=(mention,), name=node.title, code=node.code[:3])
+            for node, mention in self._mentions.items()
         ]
 
-    def choose(self, question: Choose) -> list[Verdict]:
-        return super().choose(question)[: 1 if question.mention else None]
+    def choose(self, case: Case, question: Choose) -> list[Verdict]:
+        return super().choose(case, question)[: 1 if question.about else None]
 
 
 def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Estimate:
@@ -54,20 +53,20 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
     if settings.model == "builtin" or not ids:
         return Estimate(len(ids), 0, Spending())
     sample = {ids[number * len(ids) // SAMPLE] for number in range(SAMPLE)}
-    family = Endpoint(settings).family if settings.model.startswith("openai:") else load_model(settings).family
+    family = Endpoint(settings).family if str(settings.model).startswith("openai:") else load_model(settings).family
     templates = Templates(family, settings)
     ontology = load_ontology(settings.release)
-    leads = LocalLeads(ontology, settings)
+    builtin = BuiltinJudge(ontology, settings)
     total = Spending()
     for _, text, _ in (note for note in notes if note.id in sample):
         try:
             check_note(text)
         except InputError:
             continue
-        note = Reading(encodable(text))
-        accepted = [lead for lead in leads.for_note(note) if lead.score >= leads.threshold]
+        document = Document(encodable(text))
+        accepted = [each for each in builtin.suggestions(document) if each.score >= builtin.threshold]
         judge = Transcriber(_StandIn(accepted), templates)
-        search(note, ontology, judge, leads, settings, judge.threshold)
+        run_search(Search(document, ontology, settings, judge, builtin), judge)
         for prompt, answer in judge.exchanges:
             read = sum(map(len, astuple(prompt)))
             total += Spending(1, _tokens(read), _tokens(len(answer.model_dump_json())))

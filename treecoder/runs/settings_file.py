@@ -1,11 +1,11 @@
 """Settings kept in a TOML file."""
 
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args
 
 from treecoder.corpus import read_text
 from treecoder.errors import SettingsError
-from treecoder.settings import Settings
+from treecoder.settings import Settings, choices
 
 
 def read_settings(path: Path | str) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def read_settings(path: Path | str) -> dict[str, Any]:
             raise SettingsError(f"{path}: there is no setting called {name}. `treecoder code --help` lists them.")
         if isinstance(value, str) and _is_path(name, value):
             settings[name] = str(path.parent / Path(value).expanduser())
-        elif isinstance(value, str) and get_origin(Settings.model_fields[name].annotation) is Literal:
+        elif isinstance(value, str) and choices(name):
             settings[name] = value.lower()
     return settings
 

@@ -6,9 +6,8 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from treecoder.corpus import Note
-from treecoder.questions import Answers, Judge, Question
+from treecoder.questions import Answers, Case, Judge, Question
 from treecoder.result import Result
-from treecoder.text import Reading
 
 if TYPE_CHECKING:
     from treecoder.models.protocol import Model
@@ -23,18 +22,18 @@ def notes_at_once(model: "Model | None") -> int:
     return concurrency + (concurrency + 2) // 4
 
 
-class StoppableJudge:
+class StoppableJudge(Judge):
     """Ends one caller's notes at their next round, and leaves alone the others who share the model."""
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.threshold, self.reads_options, self.fingerprint = judge.threshold, judge.reads_options, judge.fingerprint
+        self.threshold, self.costs_calls = judge.threshold, judge.costs_calls
         self.stopped = Event()
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
         if self.stopped.is_set():
             raise CancelledError
-        return self._judge.answer(note, questions)
+        return self._judge.answer(case, questions)
 
 
 class ThreadPool:

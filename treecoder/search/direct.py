@@ -1,11 +1,12 @@
 """The baseline of Boyle et al. 2023: one prompt asks for codes and their descriptions."""
 
+from dataclasses import replace
 from functools import lru_cache
 
-from treecoder.judges.quotes import fold
 from treecoder.ontology import Node, Ontology
 from treecoder.questions import Name
 from treecoder.search.state import Rounds, Search
+from treecoder.text.quotes import fold
 
 
 def direct(search: Search) -> Rounds:
@@ -23,10 +24,10 @@ def direct(search: Search) -> Rounds:
         by_code = search.settings.resolve == "code"
         node = coded if by_code else _codes_by_title(search.ontology).get(fold(verdict.name))
         if node and node.billable:
-            search.find([verdict._replace(node=node)])
+            search.find([replace(verdict, node=node)])
         else:
             search.drop(verdict, f"No billable code has this {search.settings.resolve}.")
-    search.outcome.counts = {"answers": len(verdicts), **counts}
+    search.counts = {"answers": len(verdicts), **counts}
 
 
 @lru_cache(maxsize=2)

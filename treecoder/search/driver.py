@@ -3,68 +3,69 @@
 from collections.abc import Sequence
 
 from treecoder.errors import AnswerError
-from treecoder.ontology import Ontology
-from treecoder.questions import Choose, Judge, LeadFinder, Name, Question, Verdict
-from treecoder.result import Judgement, Step, Trace
+from treecoder.questions import Assess, Choose, Judge, Question, Verdict
+from treecoder.result import Judgement, Step
 from treecoder.search.direct import direct
-from treecoder.search.guided import guided, leads_only
+from treecoder.search.guided import guided
 from treecoder.search.paper import paper, refine
-from treecoder.search.state import Outcome, Rounds, Search
-from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.search.state import Rounds, Search
+
+STRATEGIES = {"guided": guided, "paper": paper, "direct": direct}
 
 
-def search(
-    note: Reading, ontology: Ontology, judge: Judge, leads: LeadFinder, settings: Settings, threshold: float
-) -> Outcome:
-    """Search the tree for one note's codes. An `AnswerError` carries the `usage` spent before it."""
-    outcome = Outcome(trace=Trace() if settings.trace else None)
-    state = Search(note, ontology, leads, settings, threshold, outcome)
-    rounds = _plan(state, judge)
+def run_search(search: Search, judge: Judge) -> Search:
+    """Fill in the search. An `AnswerError` carries the `usage` spent before it."""
+    rounds = _plan(search, judge)
     try:
         questions = next(rounds)
         while True:
-            verdicts, usage = judge.answer(note, questions)
-            outcome.usage += usage
-            if outcome.trace:
-                _record(state, outcome.trace.steps, questions, verdicts)
+            verdicts, usage = judge.answer(search, questions)
+            search.usage += usage
+            if search.trace:
+                _record(search, search.trace.steps, questions, verdicts)
             questions = rounds.send(verdicts)
     except StopIteration:
-        return outcome
+        return search
     except AnswerError as error:
-        error.usage = outcome.usage
+        error.usage = search.usage
         raise
 
 
-def _plan(state: Search, judge: Judge) -> Rounds:
-    if state.settings.strategy == "paper":
-        yield from paper(state)
-    elif state.settings.strategy == "direct":
-        yield from direct(state)
-    else:
-        yield from guided(state) if judge.reads_options else leads_only(state)
-    if state.settings.refine:
-        yield from refine(state)
+def _plan(search: Search, judge: Judge) -> Rounds:
+    strategy = search.settings.strategy
+    yield from (STRATEGIES[strategy] if isinstance(strategy, str) else strategy)(search)
+    [assessed] = yield [Assess(search.found)]
+    search.found = [verdict for verdict in assessed if verdict.node.billable]
+    if search.settings.refine and judge.costs_calls:
+        yield from refine(search)
 
 
-def _record(state: Search, steps: list[Step], questions: Sequence[Question], answers: list[list[Verdict]]) -> None:
+def _record(search: Search, steps: list[Step], questions: Sequence[Question], answers: list[list[Verdict]]) -> None:
+    """What a judge assesses is in the result already. Options passed over for a candidate would swell it tenfold."""
     number = steps[-1].round + 1 if steps else 1
     for question, verdicts in zip(questions, answers, strict=True):
-        about = None
-        if isinstance(question, Choose):
+        if isinstance(question, Assess):
+            continue
+        about = question.about if isinstance(question, Choose) else None
+        if isinstance(question, Choose) and not (about and about.candidate):
             judged = {verdict.node for verdict in verdicts}
             verdicts = verdicts + [Verdict(0.0, option) for option in question.options if option not in judged]
-            about = state.evidence(question.mention[:2]) if question.mention else None
-        judgements = [
-            Judgement(
-                code=verdict.node.code if verdict.node else verdict.code or None,
+        judgements = {
+            (verdict.node, verdict.code, verdict.name, verdict.status): Judgement(
+                code=verdict.node.code or verdict.code or None,
                 name=verdict.name or None,
                 probability=verdict.probability,
-                accepted=state.accepts(verdict),
+                accepted=search.accepts(verdict),
                 status=verdict.status,
-                reason=verdict.reason or None,
+                reason=verdict.remark or None,
             )
             for verdict in verdicts
-        ]
-        is_name = isinstance(question, Name)
-        steps.append(Step(round=number, kind="name" if is_name else "choose", about=about, verdicts=judgements))
+        }
+        steps.append(
+            Step(
+                round=number,
+                kind="choose" if isinstance(question, Choose) else "name",
+                about=search.document.evidence(about.mention.start, about.mention.end) if about else None,
+                verdicts=list(judgements.values()),
+            )
+        )

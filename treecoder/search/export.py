@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 from treecoder.corpus import Note
 from treecoder.errors import InputError
+from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.gold import GoldJudge, Transcriber
 from treecoder.judges.shapes import Answer
 from treecoder.judges.templates import Templates
-from treecoder.leads import LocalLeads
 from treecoder.models.protocol import Prompt
 from treecoder.models.shapes import chat_messages
 from treecoder.ontology import load_ontology
-from treecoder.search.driver import search
+from treecoder.search.driver import run_search
+from treecoder.search.state import Search
 from treecoder.settings import Settings
 from treecoder.storage import replacing
-from treecoder.text import Reading
+from treecoder.text import Document
 
 
 class Exported(NamedTuple):
@@ -33,7 +34,7 @@ def export_decisions(
     """Write each call that a model which is always right would get, with its answer. `guided` takes one round."""
     settings = settings.model_copy(update={"rounds": 1})  # gold has no quotes to teach naming with
     ontology, templates = load_ontology(settings.release), Templates(family, settings)
-    leads = LocalLeads(ontology, settings)
+    builtin = BuiltinJudge(ontology, settings)
     done = conversations = unbillable = 0
     with replacing(path) as file:
         for note in notes:
@@ -44,7 +45,7 @@ def export_decisions(
             codes = list(gold[note.id])
             billable = [ontology[code] for code in codes if ontology.is_billable(code)]
             judge = Transcriber(GoldJudge(billable), templates)
-            search(Reading(note.text), ontology, judge, leads, settings, judge.threshold)
+            run_search(Search(Document(note.text), ontology, settings, judge, builtin), judge)
             file.writelines(_conversation(*exchange) for exchange in judge.exchanges)
             done += 1
             conversations += len(judge.exchanges)

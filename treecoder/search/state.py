@@ -1,69 +1,66 @@
 """What a strategy is given, and what it fills in."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Generator, Iterable, Sequence
+from typing import Protocol, cast
 
 from treecoder.ontology import Node, Ontology
-from treecoder.questions import Finding, LeadFinder, Question, Span, Verdict
-from treecoder.result import Code, Evidence, Reason, Trace, Usage
-from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.profiles import PROFILES
+from treecoder.questions import Candidate, Case, Judge, Question, Verdict
+from treecoder.result import Code, Trace, Usage
+from treecoder.settings import PAID_QUESTIONS, Settings
+from treecoder.text import Document
 
 Rounds = Generator[Sequence[Question], list[list[Verdict]], None]
 """A strategy at work. It does no I/O: it yields a round of questions and is sent their verdicts."""
 
 
-@dataclass
-class Outcome:
-    findings: list[Finding] = field(default_factory=list)
-    """Those below the threshold too."""
-    dropped: list[Code] = field(default_factory=list)
-    truncated: bool = False
-    counts: dict[str, int] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
-    trace: Trace | None = None
+class CandidateSource(Protocol):
+    def candidates(self, document: Document) -> Sequence[Candidate]:
+        """Where the note's words enter the tree."""
+
+    def suggestions(self, document: Document) -> Sequence[Candidate]:
+        """The billable codes that those lead to, best first."""
+
+    def look_up(self, phrase: str) -> Sequence[Candidate]:
+        """The same for a condition's name alone."""
 
 
-@dataclass
-class Search:
+class Search(Case):
     """The search of one note."""
 
-    note: Reading
-    ontology: Ontology
-    leads: LeadFinder
-    settings: Settings
-    threshold: float
-    outcome: Outcome
+    def __init__(
+        self,
+        document: Document,
+        ontology: Ontology,
+        settings: Settings,
+        judge: Judge,
+        source: CandidateSource,
+    ) -> None:
+        """Another judge enters the tree at the codes that `source` itself would reach."""
+        find_candidates = source.candidates if source is cast(object, judge) else source.suggestions
+        threshold = judge.threshold if settings.threshold is None else settings.threshold
+        super().__init__(document, ontology, PROFILES[settings.profile], threshold, find_candidates)
+        self.settings = settings
+        self.look_up = source.look_up
+        self.most_rounds = settings.rounds if judge.costs_calls else sys.maxsize
+        self.most_questions = settings.max_questions or (PAID_QUESTIONS if judge.costs_calls else sys.maxsize)
+        self.found: list[Verdict] = []
+        """On billable codes, those below the threshold too."""
+        self.unplaced: list[Code] = []
+        self.truncated = False
+        self.counts: dict[str, int] = {}
+        self.usage = Usage()
+        self.trace = Trace() if settings.trace else None
 
-    def find(self, verdicts: Sequence[Verdict]) -> None:
-        """Keep the verdicts on billable codes as findings."""
-        self.outcome.findings += [
-            Finding(verdict.node, verdict.probability, verdict.status, verdict.spans)
-            for verdict in verdicts
-            if verdict.node and verdict.node.billable and verdict.probability
-        ]
+    def find(self, verdicts: Iterable[Verdict]) -> None:
+        """Keep the verdicts on billable codes."""
+        self.found += (verdict for verdict in verdicts if verdict.node.billable and verdict.probability)
 
-    def accepts(self, verdict: Verdict) -> bool:
-        """A plain no stays a no, even at a threshold of 0."""
-        return verdict.probability > 0 and verdict.probability >= self.threshold
-
-    def accepted(self, verdicts: Sequence[Verdict]) -> list[Node]:
-        return list({verdict.node: None for verdict in verdicts if verdict.node and self.accepts(verdict)})
+    def accepted(self, verdicts: Iterable[Verdict]) -> list[Node]:
+        return list({verdict.node: None for verdict in verdicts if self.accepts(verdict)})
 
     def drop(self, verdict: Verdict, why: str) -> None:
-        """List a verdict as dropped. One that never reached the tree keeps the model's own wording."""
-        node = verdict.node
-        self.outcome.dropped.append(
-            Code(
-                code=node.code if node else verdict.code,
-                description=node.title if node else verdict.name,
-                score=verdict.probability,
-                status=verdict.status,
-                evidence=[self.evidence(span) for span in verdict.spans],
-                reasons=[Reason(action="dropped", text=why)],
-            )
-        )
-
-    def evidence(self, span: Span) -> Evidence:
-        start, end = span
-        return Evidence(start=start, end=end, text=self.note.text[start:end])
+        """List a named condition that never reached the tree."""
+        verdict.explain("dropped", why)
+        self.unplaced.append(verdict.as_code())

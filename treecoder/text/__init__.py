@@ -1,7 +1,9 @@
-"""A note as a clinician reads it: sections, sentences, and what is said of each span."""
+"""A note as a clinician reads it: sections, problems, sentences, and what is asserted of each span."""
 
+from treecoder.text.document import Document
 from treecoder.text.language import is_english
+from treecoder.text.layout import CONCLUSIONS
+from treecoder.text.mention import Mention
 from treecoder.text.patient import Patient
-from treecoder.text.reading import Context, Reading
 
-__all__ = ["Context", "Patient", "Reading", "is_english"]
+__all__ = ["CONCLUSIONS", "Document", "Mention", "Patient", "is_english"]

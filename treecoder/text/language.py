@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from functools import cache
-from pathlib import Path
 
-from treecoder.text.tables import read_rows
+from treecoder.wordlists import read_rows
 
 _SAMPLE = 4000
 _WORD = re.compile(r"[^\W\d_]+")
@@ -16,7 +15,7 @@ _FOREIGN_ENDING = re.compile(r"(?:ción|ção|ções|zione|zioni|ität|ungen|ung
 
 @cache
 def _common_words() -> dict[str, frozenset[str]]:
-    return {name: frozenset(words.split()) for name, words in read_rows(Path(__file__).with_name("languages.txt"))}
+    return {name: frozenset(words.split()) for name, words in read_rows("text/languages.txt")}
 
 
 def is_english(text: str) -> bool:

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from treecoder.text.cues import names_relative
-from treecoder.text.tables import expand_all, read_rows
+from treecoder.text.scopes import names_relative
+from treecoder.wordlists import expand, read_rows
 
 LONGEST_SENTENCE = 1200
 """Longer runs are cut, which keeps the cost of reading linear."""
 
-_LINE = re.compile(r"\S[^\n\r\f]*")
+_LINE = re.compile(r"\S[^\n]*")
 _BULLET = re.compile(r"(?:[•·*▪●◦‣>–—]+|#+[.)]?|-+(?!ve\b)|\(?\d{1,2}[.)](?!\d)|[a-z]\)|\[.?\])\s*")
+_ITEM_MARK = re.compile(r"#|\(?\d{1,2}[.)](?!\d)")
 _LABEL = re.compile(r"[*_=\[ ]*([a-z][a-z/&() -]{0,45}?)[*_=\] ]*(:|$|\s[-–—]\s)[*_]*\s*")
 _INLINE_LABEL = re.compile(r"((?:[a-z/&-]+ ){0,4}[a-z/&-]+):")
 _SENTENCE_END = re.compile(r"([.!?][\"')\]]*)\s+|\s[•|]\s|\s(?=\d{1,2}[.)] [a-z])")
@@ -21,7 +21,7 @@ _ABBREVIATION = re.compile(
     r"(?<![\w/])(?:dr|mr|mrs|vs|st|approx|e\.g|i\.e|y\.o|p\.o|h\.o|pt|poss|prob|incl)\.\s"
     r"|\b[a-z]\.\s+(?:coli|diff|pylori|aureus|influenzae|pneumoniae|faec|aerug|mirab|albic|epiderm)"
 )
-_ANSWER = re.compile(r"(?:no|yes|denies|none|never) *(?:[.\r\n]|$)")
+_ANSWER = re.compile(r"(?:no|yes|denies|none|never) *(?:[.\n]|$)", re.IGNORECASE)
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:of|and|or|nor|the|an|with|without|for|to|in|on|by|any|not|denies|denied|has|had|was|is|if|his|her))$"
 )
@@ -35,6 +35,8 @@ _SHORT_SECTIONS = frozenset(
 _BARE = frozenset({"hpi", "pmh", "psh", "ros", "cc", "fh", "fhx", "mdm", "a/p", "a&p"})
 """The short forms that are headings even with no colon."""
 _CONCLUDING = frozenset({"assessment", "course", "diagnoses"})
+CONCLUSIONS = _CONCLUDING | {"plan"}
+"""The sections where the provider says what the encounter was about."""
 
 
 class Sentence(NamedTuple):
@@ -44,6 +46,8 @@ class Sentence(NamedTuple):
     lead_in: int | None
     """The index of the sentence, ending in a colon, that opens the list this one is in."""
     opens_line: bool
+    problem: int
+    """The index of the first sentence of its list item, or of the heading of the problem that it discusses."""
 
 
 class _Line(NamedTuple):
@@ -51,14 +55,13 @@ class _Line(NamedTuple):
 
     start: int
     end: int
-    bulleted: bool
+    bullet: str
     after_gap: bool
 
 
 @cache
 def _headings() -> dict[str, str]:
-    rows = read_rows(Path(__file__).with_name("headings.txt"))
-    return {heading: name for name, headings in rows for heading in expand_all(headings)}
+    return {heading: name for name, headings in read_rows("text/headings.txt") for heading in expand(headings)}
 
 
 def _section_named(label: str) -> str | None:
@@ -84,12 +87,12 @@ def _lines(text: str, lower: str) -> list[_Line]:
     previous = (0, 0)
     for start, end in spans:
         gap = text[previous[1] : start]
-        after_gap = max(gap.count("\n"), gap.count("\r")) > 1
+        after_gap = gap.count("\n") > 1
         bullet = _BULLET.match(lower, start, end)
         if lines and not (after_gap or bullet) and _is_wrapped(text, lower, previous, (start, end), width):
             lines[-1] = lines[-1]._replace(end=end)
         else:
-            lines.append(_Line(bullet.end() if bullet else start, end, bool(bullet), after_gap))
+            lines.append(_Line(bullet.end() if bullet else start, end, bullet[0] if bullet else "", after_gap))
         previous = (start, end)
     return lines
 
@@ -126,7 +129,7 @@ def _is_sentence_end(text: str, lower: str, start: int, match: re.Match[str]) ->
         is_item_number = stop - start < 3 and text[start:stop].isdigit()
         return not (is_item_number or _ABBREVIATION.match(lower, word + (text[word] == "(")))
     if text[stop] == "?":
-        return stop > start and text[stop - 1] != " " and not _ANSWER.match(lower, match.end())
+        return stop > start and text[stop - 1] != " " and not _ANSWER.match(text, match.end())
     return bool(match[1]) or not text[stop + 1].isdigit() or _numbers_list(lower, start, stop)
 
 
@@ -187,7 +190,7 @@ class _Sections:
         label = _LABEL.match(self.lower, line.start, line.end)
         named = _section_named(label[1]) if label else None
         alone = bool(label and label.end() == line.end)
-        is_concluding = self.current in _CONCLUDING or self.current == "plan"
+        is_concluding = self.current in CONCLUSIONS
         if label and not named and label[2] == ":" and (alone or not is_concluding):
             named = _section_like(label[1])
         if named == "diagnoses" and self.current in ("problems", "past") and self.empty:
@@ -195,10 +198,10 @@ class _Sections:
         if named == "test":
             named = "part" if is_concluding or self.current in ("exam", "results") else "results"
         if label and named and named != "part" and (label[2] == ":" or len(label[1]) > 3 or label[1] in _BARE):
-            if not (line.bulleted and is_concluding):
+            if not (line.bullet and is_concluding):
                 self.open(named, not alone)
             return alone
-        if not (named or self.empty or is_concluding or line.bulleted) and self._ends_at(line, label, alone):
+        if not (named or self.empty or is_concluding or line.bullet) and self._ends_at(line, label, alone):
             self.open("body", False)
         self.empty = False
         return False
@@ -224,17 +227,28 @@ class _Sections:
                 self.open("body", False)
 
 
+def _discusses(line: _Line, heading: _Line, text: str) -> bool:
+    """Whether a line is part of the discussion under a problem's heading, and no problem of its own."""
+    if _ITEM_MARK.match(line.bullet):
+        return False
+    if _ITEM_MARK.match(heading.bullet):
+        return bool(line.bullet) or not line.after_gap
+    is_title = heading.end - heading.start < 60 and not heading.bullet and text[heading.end - 1] != ":"
+    return is_title and (bool(line.bullet) or (not line.after_gap and ". " in text[line.start : line.end]))
+
+
 def read_layout(text: str, lower: str) -> list[Sentence]:
     sentences: list[Sentence] = []
     sections = _Sections(text, lower)
-    lead_in = None
+    lead_in, problem = None, 0
+    heading: _Line | None = None
     for line in _lines(text, lower):
         is_heading = sections.enter_line(line)
         follows_lead_in = lead_in == len(sentences) - 1
-        if is_heading or not (
-            line.bulleted or (not line.after_gap and (follows_lead_in or line.end - line.start < 40))
-        ):
+        if is_heading or not (line.bullet or (not line.after_gap and (follows_lead_in or line.end - line.start < 40))):
             lead_in = None
+        if is_heading or not (heading and _discusses(line, heading, text)):
+            heading, problem = None if is_heading else line, len(sentences)
         opens_line = True
         for span in _sentences(text, lower, line.start, line.end):
             sections.enter_sentence(*span, opens_line)
@@ -242,7 +256,9 @@ def read_layout(text: str, lower: str) -> list[Sentence]:
                 if section and not (opens_line and start == line.start):
                     sections.open(section, end < line.end or text[end - 1] != ":")
                     lead_in = None
-                sentences.append(Sentence(start, end, sections.current, lead_in, opens_line))
+                if section or (not opens_line and _ITEM_MARK.match(lower, start)):
+                    problem = len(sentences)
+                sentences.append(Sentence(start, end, sections.current, lead_in, opens_line, problem))
                 opens_line = False
         if text[line.end - 1] == ":" and not is_heading and sentences:
             lead_in = len(sentences) - 1

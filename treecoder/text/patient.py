@@ -1,4 +1,4 @@
-"""The patient's age and sex, where the note states them."""
+"""The patient's age, sex and stage of pregnancy, where the note states them."""
 
 import re
 from typing import Literal, NamedTuple
@@ -20,7 +20,15 @@ _NOT_THE_PATIENT = re.compile(r" *(?:son|daughter|child|brother|sister|mother|fa
 _NEWBORN = re.compile(
     r"\W*(?:(?!deliver|her |mother)[\w-]+[^\w-]+){0,3}?"
     r"(?:newborn|neonate|nicu|nursery|baby (?:boy|girl)|term (?:\w+ )?infant)\b"
-    r"|(?:(?!deliver)[\s\S]){0,120}?\b(?:infant|baby|newborn|neonate)\b[^.]{0,30} born "
+    r"|(?:(?!deliver).){0,120}?\b(?:infant|baby|newborn|neonate)\b[^.]{0,30} born "
+)
+_WEEKS = re.compile(
+    r"\b(?:at|ega|ga|gestational age(?: of)?|pregnant,?|pregnancy,?) (\d\d?) ?(?:w\d|\d/7|weeks?|wks?)(?! (?:ago|post))"
+    r"|\b(\d\d?)[ -]?(?:w\dd?|(?:\d/7 )?(?:weeks?|wks?)['’]?(?: \d days?)? (?:of )?(?:gestation|pregnan|ega|ga\b))"
+)
+_TRIMESTER = re.compile(r"\b(?:(first|1st)|(second|2nd)|(third|3rd)) trimester")
+_INCIDENTAL = re.compile(
+    r"incidental(?:ly)? pregnan|pregnan\w+,? (?:state,? |is )?incidental|not affecting (?:the|her) pregn"
 )
 _PER_YEAR = {"month": 12, "mo": 12, "week": 52, "wk": 52, "day": 365}
 
@@ -29,6 +37,27 @@ class Patient(NamedTuple):
     age: float | None = None
     """In years."""
     sex: Sex | None = None
+
+    @property
+    def is_newborn(self) -> bool:
+        return self.age is not None and self.age < 29 / 365
+
+
+class Gestation(NamedTuple):
+    weeks: int | None
+    span: tuple[int, int] | None
+    """Where the note gives the weeks."""
+    trimester: int | None
+    is_incidental: bool
+    """The provider says that the pregnancy has no bearing on the encounter."""
+
+
+def read_gestation(lower: str) -> Gestation:
+    is_incidental = bool(_INCIDENTAL.search(lower))
+    if (stated := _WEEKS.search(lower)) and (weeks := int(stated[1] or stated[2])):
+        return Gestation(weeks, stated.span(), min(1 + weeks // 14, 3), is_incidental)
+    named = _TRIMESTER.search(lower)
+    return Gestation(None, None, named and named.lastindex, is_incidental)
 
 
 def read_patient(lower: str) -> Patient:

@@ -1,0 +1,109 @@
+"""From a document to its candidates: match terms in each sentence, resolve overlaps, and score what is left."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+
+from treecoder.candidates import tumours
+from treecoder.candidates.laterality import own_sides
+from treecoder.candidates.matching import Match, WordSequence
+from treecoder.candidates.meanings import Meanings
+from treecoder.candidates.measures import measured
+from treecoder.candidates.narrowing import Narrower
+from treecoder.candidates.overlap import OverlapResolver
+from treecoder.candidates.scoring import describe, scored
+from treecoder.candidates.store import load_terms, locate_terms
+from treecoder.candidates.terms import TermTable
+from treecoder.ontology import Node, Ontology
+from treecoder.questions import Candidate
+from treecoder.text import Document, Mention
+from treecoder.text.forms import stem
+from treecoder.text.words import Word
+
+_LONGEST_SENTENCE = 60
+_IMPLIED = {"allergies": frozenset({stem("allergy")})}
+
+
+class Finder:
+    """It compiles and downloads nothing until it is first used."""
+
+    def __init__(self, ontology: Ontology, index: str | None) -> None:
+        self._ontology, self._index = ontology, index
+        self._overlaps = OverlapResolver(ontology)
+        self.fingerprint = locate_terms(ontology, index)[0].name
+
+    def prepare(self, by_meaning: bool) -> None:
+        """Whatever is missing should show before the first note."""
+        _ = self._meanings if by_meaning else self._table
+
+    def candidates(self, document: Document, *, partial: bool = False, by_meaning: bool = False) -> list[Candidate]:
+        """The exact candidates are the same with or without the others, which take three times as long to find."""
+        sentences = [
+            WordSequence(piece, _IMPLIED.get(sentence.section, frozenset()))
+            for sentence, words in zip(document.sentences, document.words, strict=True)
+            for piece in _pieces(words)
+        ]
+        matches = self._matches(sentences, partial)
+        if by_meaning:
+            matches += self._meanings.matches(sentences, matches, document.text)
+        matches += measured(sentences, document.text, self._ontology)
+        return scored([self._candidate(match, document) for match in matches if partial or match.exact])
+
+    @cached_property
+    def _table(self) -> TermTable:
+        return load_terms(self._ontology, self._index)
+
+    @cached_property
+    def _meanings(self) -> Meanings:
+        return Meanings(self._table)
+
+    @cached_property
+    def _narrower(self) -> Narrower:
+        return Narrower(self._ontology, self._table)
+
+    def _matches(self, sentences: Sequence[WordSequence], partial: bool) -> list[Match]:
+        matches: list[Match] = []
+        unplaced_kinds: list[Match] = []
+        all_sites: list[Match] = []
+        for sentence in sentences:
+            found = sentence.matches(self._table, partial)
+            kinds, sites = tumours.kinds_and_sites(found)
+            pairs = list(tumours.pair(kinds, sites))
+            found = [match for match in found if not tumours.is_tumour_word(match)] + pairs
+            matches += self._overlaps.resolve([*found, *self._narrower.narrower(found)])
+            all_sites += sites
+            unplaced_kinds += (
+                kind for kind in kinds if not any(p.tight and p.positions > kind.positions for p in pairs)
+            )
+        return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
+
+    def _candidate(self, match: Match, document: Document) -> Candidate:
+        named = self._ontology.at(match.node)
+        sides = own_sides(match) if named.twins and not named.side else {}
+        match.first, match.last = min([match.first, *sides.values()]), max([match.last, *sides.values()])
+        named = next((child for child in named.children if child.code[-1] == match.term.seventh), named)
+        mention = Mention(document, *match.span, frozenset(sides))
+        features = describe(match, self._table, sided=bool(sides))
+        return Candidate(mention, _entry(named.stem), 0.0, match.exact, match.wording, features, named)
+
+
+@cache
+def _entry(named: Node) -> Node:
+    """The highest node under which a term's code is only the default: "asthma" leaves all of J45 open."""
+    twins, node = () if named.side else named.twins.values(), named
+    while node is not node.category and node.parent:
+        if node.parent.default_child is not node and all(twin in node for twin in twins):
+            break
+        node = node.parent
+    return node
+
+
+def _pieces(words: list[Word]) -> Iterator[list[Word]]:
+    """A sentence whole, or an endless one cut at its loosest connectors, since matching is quadratic in its length."""
+    start = 0
+    while len(words) - start > _LONGEST_SENTENCE:
+        cuts = range(start + _LONGEST_SENTENCE, start + _LONGEST_SENTENCE // 2, -1)
+        cut = max(cuts, key=lambda position: words[position].connector)
+        yield words[start:cut]
+        start = cut
+    if words:
+        yield words[start:]

@@ -1,0 +1,237 @@
+"""Find terms among one sentence's words, and measure how closely each is said."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from treecoder.candidates.terms import Term, TermTable
+from treecoder.text.forms import Connector, stem
+from treecoder.text.words import NEGATION, Word
+
+# Words that qualify a condition without making it another one.
+_QUALIFIERS = """
+    left right bilateral acute subacute chronic mild moderate severe slight marked significant intense large small giant
+    massive extensive minimal partial complete total persistent recurrent progressive intermittent new old early late
+    advanced known prior previous possible probable likely suspected multiple upper lower middle proximal distal
+    anterior posterior medial lateral localized generalized located type very also now currently still essential
+    primary symptomatic stable controlled worsening present noted great index ring little feature
+"""
+_FILLERS = frozenset(map(stem, _QUALIFIERS.split()))
+BOTH = stem("bilateral")
+# No phrase reaches across these: "CAD s/p CABG" is no disease of the graft.
+_HEDGES = "after may might could would should if rule likely possible probable suspected unrelated"
+_BARRIERS = frozenset({NEGATION, *map(stem, _HEDGES.split())})
+_SIDES = frozenset({"left", "right"})
+_WIDEST = 14
+_MOST_PARTIAL = 24
+_LEAST_SHARE = 0.38
+
+
+@dataclass(slots=True)
+class Match:
+    """Where the words of one term stand in a sentence."""
+
+    sentence: "WordSequence"
+    term: Term
+    positions: frozenset[int]
+    first: int
+    last: int
+    node: int
+    share: float = 1.0
+    """How much of the term's weight was said."""
+    gap: int = 0
+    """Words between its own that the term does not account for."""
+    connector: Connector = Connector.NONE
+    """The loosest connector that it spans."""
+    coordinated: bool = False
+    """It spans a list, and one end is a lone item: "fractures of the tibia and *fibula*"."""
+    tight: bool = True
+    refined: int = 0
+    """1 if it was reached from a plainer term of its category, and more if by a broader site than the one said."""
+    covered: int = 0
+    """1 if a longer match holds its words, 2 if a tight one does."""
+    extends: bool = False
+    """It covers a match that is said word for word, so it stands or falls in that one's place."""
+    borrowed: float = 0.0
+    """The share of its words that other, tight matches have a claim to."""
+    remote: int = 0
+    """For a tumour: 1 if a nearer site or kind has the better claim, 2 if the site is named in another sentence."""
+    similarity: float = 0.0
+    """Set when it was found by meaning and not by its words."""
+
+    @property
+    def splits_word(self) -> bool:
+        """Whether it takes only part of a compound or of a short form: the "kidney injury" in "AKI"."""
+        parts = self.sentence.parts
+        left_out = (
+            at for position in self.positions & parts.keys() for at in parts[position] if at not in self.positions
+        )
+        return not all(self.sentence.explained(at, self.term) for at in left_out)
+
+    @property
+    def close(self) -> bool:
+        """Tight, or at least all said within one phrase."""
+        return self.tight or (self.share == 1 and 0 < self.gap <= 2 and self.connector < Connector.AND)
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether it joins such a part to other words, which makes a phrase that nobody said."""
+        return self.span[0] != self.sentence.words[self.last].start and self.splits_word
+
+    @property
+    def exact(self) -> bool:
+        """Whether a coder could cite these words for this code, with no better reading of them at hand."""
+        if self.similarity or self.share < 1 or self.is_fragment:
+            return False
+        if self.covered == 2 or self.term.rank or self.term.assumed or self.remote:
+            return False
+        return self.tight or (self.close and not self.borrowed)
+
+    @property
+    def literal(self) -> bool:
+        """Whether it is a plain term, said in the term's own words or their synonyms."""
+        words = (self.sentence.words[position] for position in self.positions)
+        said = all(word.sense in self.term.senses or word.concept == BOTH for word in words)
+        return said and self.tight and not (self.term.residual or self.term.narrowed)
+
+    @property
+    def wording(self) -> str:
+        return " ".join(sorted({self.sentence.words[position].concept for position in self.positions}))
+
+    @property
+    def span(self) -> tuple[int, int]:
+        words = self.sentence.words
+        return words[self.first].start, words[self.last].end
+
+
+class WordSequence:
+    """A sentence's words, indexed for matching."""
+
+    def __init__(self, words: list[Word], implied: frozenset[str] = frozenset()) -> None:
+        """`implied` concepts go without saying, as "allergy" does under the heading Allergies."""
+        self.words = words
+        self.implied = implied
+        self.claimed: set[int] = set()
+        """The words of tight matches, once those are found."""
+        self.where: dict[str, list[int]] = defaultdict(list)
+        self.parts: dict[int, list[int]] = defaultdict(list)
+        """For each part of a compound or short form, the parts next to it."""
+        for position, word in enumerate(words):
+            self.where[word.concept].append(position)
+            if position and words[position - 1].start == word.start:
+                self.parts[position].append(position - 1)
+                self.parts[position - 1].append(position)
+        for position in self.where.get(BOTH, ()):  # "both legs" earns the codes that exist only for one side
+            for side in sorted(_SIDES):
+                self.where[side].append(position)
+        self.distance = list(accumulate((_step(*pair) for pair in pairwise(words)), initial=0.0))
+
+    def matches(self, table: TermTable, partial: bool) -> list[Match]:
+        concepts = [*self.where, *self.implied.difference(self.where)]
+        terms = map(table.term, table.said(concepts, _LEAST_SHARE, _MOST_PARTIAL if partial else 0))
+        return [match for term in terms for match in self._place(term, table)]
+
+    def _place(self, term: Term, table: TermTable) -> list[Match]:
+        places = [
+            self.where[concept] for concept in term.concepts if concept in self.where and concept not in self.implied
+        ]
+        if not places:
+            return []
+        share = 1.0 if len(places) == len(term.concepts) else table.share(term, self.implied.union(self.where))
+        found: list[Match] = []
+        # Each saying of its commonest word gives a match too: "pain in the right knee and the left knee".
+        anchors = min(places, key=len) + max(places, key=len) if share == 1 else min(places, key=len)[:3]
+        for positions in dict.fromkeys(frozenset(self.nearest(each, anchor) for each in places) for anchor in anchors):
+            match = self.measure(term, positions)
+            if match and (share == 1 or match.tight) and not any(each.positions < match.positions for each in found):
+                match.share, match.tight = share, match.tight and share == 1
+                found.append(match)
+        return found
+
+    def nearest(self, options: list[int], anchor: int) -> int:
+        if len(options) == 1:
+            return options[0]
+        return min(options, key=lambda position: abs(self.distance[position] - self.distance[anchor]))
+
+    def measure(self, term: Term, positions: frozenset[int]) -> Match | None:
+        """The match of `term` on these words, unless they are too far apart or a negation parts them."""
+        first, last = min(positions), max(positions)
+        if last - first > _WIDEST:
+            return None
+        # A compound can say a concept twice ("pyelonephritis": kidney pelvis, kidney), and both belong to the match.
+        starts = {self.words[position].start for position in positions}
+        positions = positions.union(
+            at for concept in term.concepts for at in self.where.get(concept, ()) if self.words[at].start in starts
+        )
+        first, last = min(positions), max(positions)
+        match = Match(self, term, positions, first, last, term.node)
+        if (
+            term.cause
+            and self.words[first].connector != Connector.BECAUSE
+            and self.connector_beside(last, 1) != Connector.CAUSES
+        ):
+            return None
+        if first == last:
+            match.tight = self.words[first].sense in term.senses  # alone, "depressed" is not "depression"
+            return match
+        for position in range(first + 1, last + 1):
+            word = self.words[position]
+            match.connector = max(match.connector, word.connector)
+            if position not in positions:
+                if word.concept in _BARRIERS or (position + 1 in positions and self._contradicts(position, term)):
+                    return None
+                match.gap += not self.explained(position, term)
+        in_list = Connector.AND <= match.connector <= Connector.COMMA
+        has_parallel = match.gap <= 3 and (last - first >= len(positions) or match.connector == Connector.COMMA)
+        match.coordinated = in_list and has_parallel and (self._lone(match, first, 1) or self._lone(match, last, -1))
+        match.tight = not match.gap and (
+            match.connector < Connector.AND or (in_list and term.connector == Connector.AND)
+        )
+        may_qualify = (
+            self.words[last].concept in _FILLERS or term.connector < Connector.WITH <= match.connector < Connector.AND
+        )
+        if match.connector and may_qualify and self.unexplained_beside(match, 1):
+            match.tight = False  # in "heart failure with right pleural effusion", "right" is about something else
+        return match
+
+    def _contradicts(self, position: int, term: Term) -> bool:
+        """Whether this is the other side from the term's, and not one of a pair ("left and right")."""
+        concept = self.words[position].concept
+        if concept not in _SIDES or concept in term.concepts or _SIDES.isdisjoint(term.concepts):
+            return False
+        return _SIDES.isdisjoint(self.words[beside].concept for beside in (position - 1, position + 1))
+
+    def explained(self, position: int, term: Term) -> bool:
+        concept = self.words[position].concept
+        return concept in _FILLERS or concept in term.optional or concept in term.concepts
+
+    def _lone(self, match: Match, end: int, inward: int) -> bool:
+        """Whether the list item at one end of a match says nothing that the match does not."""
+        for step in (inward, -inward):
+            position = end
+            while self.connector_beside(position, step) < (Connector.AND if step == inward else Connector.OF):
+                position += step
+                if position not in match.positions and not self.explained(position, match.term):
+                    return False
+        return True
+
+    def connector_beside(self, position: int, step: int) -> Connector:
+        """The connector between a word and the next in that direction."""
+        later = position + (step > 0)
+        return self.words[later].connector if 0 < later < len(self.words) else Connector.BREAK
+
+    def unexplained_beside(self, match: Match, step: int) -> Word | None:
+        """The word that adjoins a match on one side, if the term does not account for it."""
+        end = match.last if step > 0 else match.first
+        if self.connector_beside(end, step) > Connector.NONE or self.explained(end + step, match.term):
+            return None
+        return self.words[end + step]
+
+
+def _step(before: Word, word: Word) -> float:
+    """How far apart two neighbours are: the parts of a compound hardly at all, the items of a list more."""
+    return (
+        0.25
+        if word.start == before.start
+        else 1 + 2 * (word.connector >= Connector.AND) + 3 * (word.connector == Connector.BREAK)
+    )

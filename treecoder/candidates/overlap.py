@@ -1,0 +1,141 @@
+"""Overlap resolution. Matches compete for a sentence's words: "chest pain" covers "pain"."""
+
+from collections import defaultdict
+from functools import cache
+
+from treecoder.candidates.matching import Match
+from treecoder.candidates.narrowing import expressed
+from treecoder.candidates.terms import NO_NODE, Source
+from treecoder.ontology import Node, Ontology
+from treecoder.ontology.references import CodeSet, references
+from treecoder.text.forms import Connector, stem
+
+_IN_ANY_TITLE = frozenset(map(stem, ("acute", "chronic", "disease", "inflammation")))
+
+
+class OverlapResolver:
+    def __init__(self, ontology: Ontology) -> None:
+        self._at = ontology.at
+
+    def resolve(self, matches: list[Match]) -> list[Match]:
+        """Weigh one sentence's matches against each other, and keep those that lead to a code."""
+        plain = [match for match in matches if match.tight]
+        for match in plain:
+            match.sentence.claimed |= match.positions
+        claims: dict[int, list[Match]] = defaultdict(list)
+        for match in (match for match in matches if match.share == 1):
+            if match.coordinated and not match.tight:
+                match.tight = match.coordinated = _shares_a_head(match, plain)
+            elif inner := self._inner_phrase(match, plain):
+                match.positions |= inner.positions
+                match.tight, match.gap = True, 0
+            for position in match.positions:
+                claims[position].append(match)
+        leading = [match for match in matches if match.node != NO_NODE]
+        for match in sorted(leading, key=lambda match: -len(match.positions)):  # what fails here covers nothing
+            self._weigh(match, claims[match.first] + claims[match.last])
+        return leading
+
+    def _weigh(self, match: Match, rivals: list[Match]) -> None:
+        taken: set[int] = set()
+        for other in rivals:
+            if other.positions > match.positions or (other.positions == match.positions and _outranks(other, match)):
+                if other.node != match.node and not self._spares(other, match):
+                    firmly = other.tight and not (other.is_fragment or other.term.assumed)
+                    match.covered = max(match.covered, 1 + firmly)
+                    other.extends |= firmly and match.literal
+            elif other.tight and not other.positions <= match.positions:
+                taken |= other.positions & match.positions
+                if match.first < other.first <= match.last < other.last and _reaches_into(match, other):
+                    match.covered, match.tight = 2, False
+        match.borrowed = len(taken) / len(match.positions)
+
+    def _inner_phrase(self, match: Match, plain: list[Match]) -> Match | None:
+        """In "bimalleolar ankle fracture", the plainer "ankle fracture" in the gap of "bimalleolar fracture"."""
+        if (
+            not (match.node and match.gap and match.close)
+            or match.refined
+            or match.term.residual
+            or match.connector > Connector.OF
+        ):
+            return None
+        span, outer = set(range(match.first, match.last + 1)), self._at(match.node)
+        for other in plain:
+            if other.node and span - match.positions < other.positions < span:
+                inner = self._at(other.node)
+                added = {match.sentence.words[at].concept for at in match.positions - other.positions} - _IN_ANY_TITLE
+                if (inner.block is outer.block or "sign or symptom" in inner.groups) and added & expressed(outer):
+                    return other
+        return None
+
+    def _spares(self, longer: Match, match: Match) -> bool:
+        """Whether the part is coded too, as the kidney disease is in "anemia of chronic kidney disease"."""
+        whole, part = self._at(longer.node), self._at(match.node)
+        if longer.node == NO_NODE or whole.category is part.category or match.splits_word:
+            return False
+        if "derived history" in whole.groups or part.code in _partners(whole):
+            return True
+        # One half of "X with Y" stands if the code does not express it. But "pain with urination" is just dysuria.
+        if longer.connector < Connector.WITH or match.connector == longer.connector:
+            return False
+        whole = next((child for child in whole.children if child.code[-1] == longer.term.seventh), whole)
+        unexpressed = (expressed(whole) - _IN_ANY_TITLE).isdisjoint(match.term.concepts)
+        return unexpressed and ("medicinal effect" in whole.groups or "sign or symptom" not in part.groups)
+
+
+def _reaches_into(match: Match, other: Match) -> bool:
+    """Whether its last words open the next phrase: "cancer with *brain* metastases", "acute *ischemic* stroke"."""
+    if match.connector >= Connector.WITH and (match.term.connector < Connector.WITH or other.first == match.last):
+        return True
+    sentence = match.sentence
+    own = (sentence.words[at].concept for at in match.positions - other.positions)
+    return (
+        sentence.connector_beside(match.last, 1) == Connector.NONE
+        and _IN_ANY_TITLE.issuperset(own)
+        and not other.term.rank
+    )
+
+
+def _shares_a_head(match: Match, plain: list[Match]) -> bool:
+    """In "tibial and fibular fractures", one end is nothing alone and the other also serves the item between.
+
+    "Cough, headache" is two findings, since each end stands by itself.
+    """
+    words, inside = match.sentence.words, range(match.first + 1, match.last + 1)
+    if not match.gap and match.connector == Connector.COMMA:  # qualifiers, as in "depression, recurrent, severe"
+        return not any(words[at].connector == Connector.COMMA and at in match.sentence.claimed for at in inside)
+    at_ends = [[other for other in plain if end in other.positions] for end in (match.first, match.last)]
+    between = set(inside) - match.positions
+    parallel = not match.gap or any(other.positions & between for others in at_ends for other in others)
+    return (
+        parallel
+        and not all(at_ends)
+        and any(word.connector == Connector.AND for word in words[inside.start : inside.stop + 4])
+    )
+
+
+@cache
+def _partners(node: Node) -> CodeSet:
+    notes = (note for note in node.instructions() if note.kind in ("code_first", "use_additional", "code_also"))
+    return CodeSet(" ".join(term for note in notes for term in references(note.text).terms))
+
+
+def _outranks(other: Match, match: Match) -> bool:
+    """Of two matches on the same words: whether `other` is said as written and `match` only by its synonyms."""
+    if other.node == match.node or other.term.rank or not other.tight:
+        return False
+    forms = {match.sentence.words[position].form for position in match.positions}
+    if match.share < 1 or match.term.rank or other.node == NO_NODE:
+        return True
+
+    def doubt(each: Match) -> tuple[int, ...]:
+        implied = each.sentence.implied.intersection(each.term.concepts)
+        return (
+            not (each.term.cause or implied),
+            each.refined > 1,
+            not forms <= each.term.forms,
+            each.refined,
+            each.term.source != Source.LEXICON,
+        )
+
+    return doubt(other) < doubt(match)

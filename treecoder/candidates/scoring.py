@@ -1,0 +1,113 @@
+"""Score a candidate by how well its words fit. Nothing here knows which code it is, so it carries to any corpus."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from treecoder.candidates.matching import Match
+from treecoder.candidates.network import Network, probability
+from treecoder.candidates.terms import Source, TermTable
+from treecoder.ontology import Node
+from treecoder.questions import Candidate
+from treecoder.text.forms import Connector
+
+WORDING = Path(__file__).with_name("wording.json")
+FEATURE_COUNT = 41
+_SIDE_FEATURES = slice(34, 38)
+
+_LITERAL = 0.35
+"""The least for a term said word for word. CodiEsp leaves whole kinds of code out, such as long-term drugs."""
+PARTIAL = 0.25
+"""What is left of a partial candidate's score: enough to be put to an LLM, never enough to be reported."""
+
+
+def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
+    """The network's inputs, and last whether the term is said word for word."""
+    term, sentence = match.term, match.sentence
+    words = [sentence.words[position] for position in sorted(match.positions)]
+    weights = [table.weight(word.concept) for word in words]
+    before, after = sentence.unexplained_beside(match, -1), sentence.unexplained_beside(match, 1)
+    return [
+        term.source == Source.LEXICON,
+        term.source == Source.TITLE,
+        term.source == Source.INCLUSION,
+        term.source == Source.INDEX,
+        term.source >= Source.TUMOUR_KIND,
+        term.residual,
+        term.narrowed,
+        term.connector >= Connector.WITH,
+        min(term.rank, 2),
+        min(term.assumed, 3),
+        len({word.start for word in words}) == 1,
+        min(len(words), 5),
+        min(sum(weights), 30),
+        max(weights),
+        match.share,
+        match.share == 1,
+        match.tight,
+        min(match.gap, 6),
+        match.gap > 0,
+        Connector.WITH <= match.connector < Connector.AND,
+        match.connector == Connector.AND,
+        match.connector == Connector.COMMA,
+        match.connector == Connector.BREAK,
+        match.coordinated,
+        match.refined > 0,
+        match.covered == 1,
+        match.covered == 2,
+        match.borrowed,
+        sum(word.form in term.forms for word in words) / len(words),
+        sum(word.sense in term.senses for word in words) / len(words),
+        tuple(word.concept for word in words) == term.concepts,
+        before is not None,
+        after is not None,
+        match.splits_word,
+        *(sided, False, False, False),
+        match.remote == 1,
+        match.remote == 2,
+        match.similarity,
+        match.exact and (match.extends or match.literal),
+    ]
+
+
+def with_side(candidate: Candidate, node: Node, doubt: int) -> Candidate:
+    """Move a candidate to `node`, whose side, or lack of one, its sentence (doubt 1) or its note (2) puts in doubt."""
+    features, sided = list(candidate.features), bool(node.side)
+    features[_SIDE_FEATURES] = sided, sided and doubt == 1, sided and doubt == 2, not sided and doubt > 0
+    exact = candidate.exact and not (sided and doubt)
+    features[-1] *= exact
+    return scored([candidate._replace(node=node, exact=exact, features=features)])[0]
+
+
+@cache
+def _network() -> Network:
+    return msgspec.json.decode(WORDING.read_bytes(), type=Network)
+
+
+def scored(candidates: Sequence[Candidate]) -> list[Candidate]:
+    scores = probability(_network().log_odds([candidate.features[:FEATURE_COUNT] for candidate in candidates]))
+    return [
+        candidate._replace(score=min(max(score, _LITERAL if candidate.features[-1] else 1e-4), 0.99))
+        for candidate, score in zip(candidates, scores.tolist(), strict=True)
+    ]
+
+
+def discounted(candidate: Candidate) -> float:
+    return candidate.score if candidate.exact else candidate.score * PARTIAL
+
+
+def by_node(candidates: Iterable[Candidate]) -> dict[Node, list[Candidate]]:
+    """Each node's candidates, best first, with only the best of those that overlap."""
+    grouped: dict[Node, list[Candidate]] = defaultdict(list)
+    taken: dict[Node, set[int]] = defaultdict(set)
+    for candidate in sorted(candidates, key=discounted, reverse=True):
+        mention, kept = candidate.mention, grouped[candidate.node]
+        if taken[candidate.node].isdisjoint(span := range(mention.start, mention.end)):
+            taken[candidate.node].update(span)
+            kept.append(candidate)
+        elif candidate.exact and mention.start <= kept[-1].mention.start and kept[-1].mention.end <= mention.end:
+            kept[-1] = kept[-1]._replace(mention=mention)  # the fuller wording is the better evidence
+    return dict(grouped)

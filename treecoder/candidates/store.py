@@ -1,0 +1,96 @@
+"""Compile a release's terms on first use, and find them again on every later start."""
+
+import gc
+import hashlib
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import msgspec
+
+from treecoder.candidates.embedding import write_vectors
+from treecoder.candidates.terms import Source, Term, TermTable, write_terms
+from treecoder.errors import SettingsError
+from treecoder.ontology import Ontology
+from treecoder.ontology.releases import INDEX_PARTS, TABULAR, part_of, stamp
+from treecoder.storage import home
+from treecoder.terminal import say
+from treecoder.wordlists import digest
+
+_RECIPE = (
+    *(f"text/{name}.py" for name in ("forms", "abbreviations", "words")),
+    *(f"ontology/{name}.py" for name in ("tree", "titles", "index")),
+    *(f"candidates/{name}.py" for name in ("terms", "gather", "embedding", "store")),
+    *(f"ontology/tables/{name}.txt" for name in ("defaults", "groups")),
+    "lexicon/**/*.txt",
+)
+"""The code and lists that terms are made with. No upgrade may read stale ones."""
+
+
+def load_terms(ontology: Ontology, index: str | None) -> TermTable:
+    folder, index_parts = locate_terms(ontology, index)
+    _compile_once(folder, f"Compiling release {ontology.release}", partial(_write_terms, ontology, index_parts))
+    return _open(folder)
+
+
+def vectors_of(table: TermTable) -> Path:
+    """The folder of the terms' embeddings, which few settings need. Making it downloads the encoder."""
+
+    def write(draft: Path) -> None:
+        write_vectors(draft, msgspec.msgpack.decode((table.folder / "texts.msgpack").read_bytes()))
+
+    _compile_once(table.folder / "vectors", "Embedding the terms, for partial matches", write)
+    return table.folder / "vectors"
+
+
+def locate_terms(ontology: Ontology, index: str | None) -> tuple[Path, dict[str, Path]]:
+    """The terms' folder, which is named after all that goes into them, and the index's files.
+
+    `index` names the release whose index adds terms: by default the tree's own, and "none" for none.
+    """
+    found = {} if index == "none" else {part: part_of(index or ontology.release, part) for part in INDEX_PARTS}
+    parts = {part: path for part, path in found.items() if path}
+    if index not in (None, "none") and not parts:
+        raise SettingsError(f"Release {index} has no alphabetic index. Add the CDC's zip with `treecoder release add`.")
+    sources = [path for path in (part_of(ontology.release, TABULAR), *parts.values()) if path]
+    key = hashlib.sha256(f"{digest(*_RECIPE)} {[stamp(path) for path in sources]}".encode()).hexdigest()[:16]
+    return home("compiled") / f"terms-{ontology.release}-{key}", parts
+
+
+def _worth_embedding(term: Term) -> bool:
+    """Short, first-choice names. Long titles differ in details that an embedding does not see."""
+    plain = not (term.rank or term.narrowed or term.cause)
+    return plain and bool(term.node) and term.source < Source.INDEX and len(term.concepts) <= 5
+
+
+_open = cache(TermTable)
+
+
+def _compile_once(folder: Path, what: str, write: Callable[[Path], None]) -> None:
+    if folder.exists():
+        return
+    import tempfile
+
+    from filelock import FileLock
+
+    with FileLock(folder.with_name("terms.lock")), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        if not folder.exists():  # another process may have compiled it while this one waited
+            say(f"{what} (once).")
+            (draft := Path(scratch, "draft")).mkdir()
+            write(draft)
+            draft.rename(folder)
+
+
+def _write_terms(ontology: Ontology, index_parts: dict[str, Path], folder: Path) -> None:
+    from treecoder.candidates.gather import Gatherer
+    from treecoder.ontology.index import read_index
+
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)  # it makes a million objects and no garbage, and collecting would take a third of the time
+    try:
+        terms = Gatherer(ontology).terms(read_index(index_parts))
+    finally:
+        gc.set_threshold(*thresholds)
+    write_terms(folder, [term for term, _ in terms])
+    texts = {id: text for id, (term, text) in enumerate(terms) if _worth_embedding(term)}
+    (folder / "texts.msgpack").write_bytes(msgspec.msgpack.encode(texts))

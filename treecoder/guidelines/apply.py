@@ -1,0 +1,88 @@
+"""From verdicts to the reported codes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from treecoder.guidelines import combinations, conflicts, specificity
+from treecoder.guidelines.pregnancy import code_newborn, code_pregnancy
+from treecoder.guidelines.principal import OFFERED, rank_principal
+from treecoder.guidelines.sequence import in_sequence
+from treecoder.guidelines.status import settle_status
+from treecoder.guidelines.worksheet import Worksheet
+from treecoder.ontology import Node, Ontology
+from treecoder.questions import Case, Verdict
+from treecoder.result import Code
+from treecoder.text import Patient
+
+RULES = (
+    code_newborn,
+    conflicts.fit_patient,
+    combinations.one_type_of_diabetes,
+    specificity.one_encounter,
+    combinations.combine,
+    combinations.severe_sepsis,
+    code_pregnancy,
+    combinations.drop_included,
+    specificity.prefer_specific,
+    specificity.drop_short_names,
+    specificity.join_sides,
+    combinations.drop_integral_symptoms,
+    conflicts.drop_unsupported_companions,
+    conflicts.resolve_excludes1,
+    conflicts.check_manifestations,
+)
+"""What applies to a set of codes in either setting, in order."""
+
+
+class Coded(NamedTuple):
+    codes: list[Code]
+    dropped: list[Code]
+    runners_up: list[Code]
+    principal: list[str]
+
+
+def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: int = 0) -> Coded:
+    """Which codes are reportable is the judge's answer: a verdict counts if it reaches the threshold."""
+    counted = [verdict for verdict in verdicts if verdict.is_dropped or case.accepts(verdict)]
+    below = [verdict for verdict in verdicts if not verdict.is_dropped and not case.accepts(verdict)]
+    sheet = Worksheet(case.ontology, case.document)
+    if case.profile.follows_guidelines:
+        for verdict in counted:
+            if not verdict.is_dropped and (refusal := settle_status(verdict, case)):
+                verdict.explain("dropped", *refusal)
+        _apply_rules(sheet, counted)
+        principal = rank_principal(sheet, case.profile)[:OFFERED]
+        reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
+        below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
+    else:
+        sheet.enter(verdict for verdict in counted if verdict.is_dropped)
+        principal, reported = [], _best_first(verdict for verdict in counted if not verdict.is_dropped)
+    codes = {entry.node.code for entry in reported}
+    unseen = (verdict for verdict in below if verdict.node.code not in codes and verdict.node.code not in sheet.dropped)
+    return Coded(
+        codes=[entry.as_code() for entry in reported],
+        dropped=[entry.as_code() for code, entry in sheet.dropped.items() if code not in codes],
+        runners_up=[entry.as_code() for entry in _best_first(unseen)[:most_runners_up]] if most_runners_up else [],
+        principal=[entry.node.code for entry in principal],
+    )
+
+
+def review_codes(nodes: Iterable[Node], ontology: Ontology, patient: Patient | None = None) -> Worksheet:
+    """Apply the rules to billable codes that come without a note. Each objection is a reason on the sheet."""
+    return _apply_rules(Worksheet(ontology, patient=patient), (Verdict(1.0, node) for node in nodes))
+
+
+def _apply_rules(sheet: Worksheet, verdicts: Iterable[Verdict]) -> Worksheet:
+    sheet.enter(verdicts)
+    for rule in RULES:
+        rule(sheet)
+    return sheet
+
+
+def _best_first(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """The best verdict on each code, with the mentions of all."""
+    alike: dict[Node, list[Verdict]] = {}
+    for verdict in sorted(verdicts, key=lambda verdict: (-verdict.probability, verdict.node.index)):
+        alike.setdefault(verdict.node, []).append(verdict)
+    return [replace(found[0], mentions=tuple(m for each in found for m in each.mentions)) for found in alike.values()]

@@ -1,0 +1,278 @@
+"""Whether a mention is reportable, by rules on where it stands and what the note says of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
+from treecoder.ontology import Node
+from treecoder.ontology.references import references
+from treecoder.ontology.specificity import is_vaguer
+from treecoder.profiles import Profile
+from treecoder.questions import Case, Verdict
+from treecoder.text import CONCLUSIONS, Mention
+from treecoder.text.mention import SECTION_RANKS
+
+_ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
+
+
+def refusals(case: Case, verdicts: list[Verdict]) -> dict[Verdict, Refusal]:
+    """Why each unreportable verdict is so. Each has one mention, and a history is recoded in place."""
+    by_category: defaultdict[Node | None, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        by_category[verdict.node.category].append(verdict)
+    refused = {verdict: why for alike in by_category.values() for verdict, why in _taken_back(alike, case.profile)}
+    refused |= {verdict: why for verdict in verdicts if verdict not in refused and (why := _refusal(verdict, case))}
+    kept = [verdict for verdict in verdicts if verdict not in refused]
+    refused |= dict.fromkeys(_past_smoking(kept), Refusal("The patient has quit.", "I.C.21.c.4"))
+    kept = [verdict for verdict in kept if verdict not in refused]
+    if case.profile.is_stay or not case.document.sections & CONCLUSIONS:
+        counted = _counted_in_stay(kept)
+    else:
+        counted = _counted_in_visit(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"])
+    counted = _with_support(counted, kept)
+    return refused | {verdict: _why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
+
+
+def _refusal(verdict: Verdict, case: Case) -> Refusal | None:
+    """Why one mention, read alone, cannot be reported."""
+    mention, cues, groups = verdict.mention, verdict.mention.cues, verdict.node.groups
+    if verdict.status in ("negated", "family"):
+        return settle_status(verdict, case)
+    if "gestation" in cues and case.document.patient.is_newborn and not groups & {"newborn", "delivery"}:
+        return Refusal("The mother's condition.", "I.C.16.a.1")
+    if mention.assertion.certainty == "hypothetical":
+        if "about others" not in groups:
+            return Refusal("Only foreseen, tested for or guarded against.", "I.B.11")
+        verdict.status = "present"
+    if "allergy" in cues and ("allergy" not in groups or (mention.section == "allergies" and "episode" in groups)):
+        return Refusal("Named as an allergen or a past reaction.", "I.C.21.c.3")
+    if "drug use" in groups and (why := _not_long_term(mention, groups)):
+        return Refusal(why, "I.C.21.c.3")
+    if groups & {"after surgery", "encounter"} and "planned" in cues:
+        return Refusal("The procedure has not been done.", "I.C.21.c.3")
+    if "device" in groups and "stopped" in cues:
+        return Refusal("No longer in place.", "I.C.21.c.3")
+    if mention.section != "diagnoses" and (refusal := _passing_remark(mention, groups)):
+        return refusal
+    if verdict.status == "uncertain":
+        doubt = Refusal("Not documented as still suspected at discharge.", "III.C")
+        return settle_status(verdict, case) or (None if _stands_at_discharge(mention, groups) else doubt)
+    if _is_over(verdict, case.profile):
+        verdict.status = "historical"
+        has_just_ended = mention.says("resolved") and mention.assertion.time != "past" and "major event" not in groups
+        is_recoded = not has_just_ended and recode_as_past(verdict, case.ontology)
+        return None if is_recoded else Refusal("A past or resolved condition.", "III.A")
+    verdict.status = (
+        "family" if "family history" in groups else "historical" if "personal history" in groups else "present"
+    )
+    return None
+
+
+def _not_long_term(mention: Mention, groups: frozenset[str]) -> str | None:
+    """I.C.21.c.3: Z79 is for a drug taken on a continuing basis, not for a brief course."""
+    if mention.cues & {"stopped", "planned"}:
+        return "The drug is not being taken."
+    if mention.says("long term"):
+        return None
+    if "past" in mention.cues:
+        return "The drug was taken in the past."
+    if "other drug" in groups:
+        return "The note does not call this drug's use long-term."
+    is_course = "short-course drug" in groups and not mention.says("standing dose")
+    if is_course or "antibiotic" in groups or "brief" in mention.cues or mention.says("ward drug"):
+        return "A dose or a short course is not long-term use."
+    if "discharge_medications" in mention.document.sections and mention.section != "discharge_medications":
+        return "Not among the discharge medications."
+    return None
+
+
+def _passing_remark(mention: Mention, groups: frozenset[str]) -> Refusal | None:
+    """Some things are coded only when the provider makes a problem of them."""
+    if "incidental" in mention.cues:
+        return Refusal("An incidental finding.", "III.B")
+    if "bare word" in groups and not mention.is_listed:
+        return Refusal("A general word, not a diagnosis.", "I.A.19")
+    if "circumstance of life" in groups and not mention.is_assessed:
+        return Refusal("Not documented as a problem or a risk.", "I.C.21.c.17")
+    if "substance use" in groups and not (mention.is_assessed or mention.says("problem use")):
+        return Refusal("Substance use that the provider ties to no disorder.", "I.C.5.b.3")
+    return None
+
+
+def _stands_at_discharge(mention: Mention, groups: frozenset[str]) -> bool:
+    """II.H, III.C: a stay reports what is still uncertain when it ends."""
+    sections = mention.document.sections
+    if mention.section == "diagnoses":
+        return True
+    if mention.cues & {"initial", "differential", "finding"} or "lasting status" in groups:
+        return False
+    if "diagnoses" in sections:
+        return mention.section == "course" and ("probable" in mention.cues or mention.heads_problem)
+    return mention.section in CONCLUSIONS or not sections & CONCLUSIONS
+
+
+def _is_over(verdict: Verdict, profile: Profile) -> bool:
+    """Whether a condition belongs to the past. A chronic one is current even when it is listed as history."""
+    mention, cues, groups = verdict.mention, verdict.mention.cues, verdict.node.groups
+    if mention.section in CONCLUSIONS and "history" not in cues and mention.says("operated for"):
+        return False
+    if mention.assertion.time == "recent" and groups & {"cancer", "injury", "external cause"}:
+        return False
+    if "cancer" in groups:
+        return _is_former_cancer(verdict)
+    if verdict.status != "historical" or "lasting status" in groups:
+        return False
+    if "resolved" in cues:  # what arose and resolved during a stay was treated in it (Section III)
+        in_stay = mention.section in CONCLUSIONS or ("episode" in groups and mention.says("during the stay"))
+        return not (profile.is_stay and in_stay and mention.assertion.time == "resolved")
+    if "external cause" in groups and mention.says("status post"):
+        return False
+    # A bare "tobacco use" in a problem list is current, and "history of smoking" is not.
+    has_quit = "tobacco" in groups and (mention.section != "past" or bool(mention.says("quit")))
+    return "episode" in groups or ("habit" in groups and "past" in cues) or has_quit
+
+
+def _is_former_cancer(verdict: Verdict) -> bool:
+    """I.C.2.m: a malignancy is history once it is eradicated and no longer treated."""
+    mention = verdict.mention
+    if "in remission" in verdict.node.title:
+        return False
+    if mention.says("eradicated"):
+        return True
+    if mention.says("under treatment") or (mention.says("diagnosed") and not mention.says("treated")):
+        return False
+    return verdict.status == "historical" and ("blood cancer" not in verdict.node.groups or "past" in mention.cues)
+
+
+def _taken_back(alike: list[Verdict], profile: Profile) -> Iterable[tuple[Verdict, Refusal]]:
+    """The mentions in one category that the note takes back elsewhere."""
+    # One for each kind of statement is enough, and keeps a long note linear.
+    in_order = sorted(alike, key=lambda verdict: verdict.mention.start)
+    last_words = {(v.node, v.mention.section, v.mention.cues): v for v in in_order}.values()
+    is_diagnosed = any(v.mention.section in ("diagnoses", "complaint") and v.status != "historical" for v in last_words)
+    for verdict in (verdict for verdict in alike if verdict.status not in ("negated", "family")):
+        for other in (other for other in last_words if other is not verdict and other.status != "family"):
+            is_same = other.node is verdict.node or is_vaguer(other.node, verdict.node)
+            if is_same and (refusal := _takes_back(other.mention, verdict, profile, is_diagnosed)):
+                yield verdict, refusal
+                break
+
+
+def _takes_back(other: Mention, verdict: Verdict, profile: Profile, is_diagnosed: bool) -> Refusal | None:
+    mention, groups = verdict.mention, verdict.node.groups
+    is_later = other.start > mention.start and (mention.section != "diagnoses" or other.section == "diagnoses")
+    if is_later and "drug use" in groups and "stopped" in other.cues and other.words == mention.words:
+        return Refusal("The drug was later stopped.", "I.C.21.c.3")
+    if mention.status == "historical":
+        return None
+    if is_later and other.status == "negated" and not other.cues & {"history", "family", "hypothetical"}:
+        is_suspicion = mention.status == "uncertain" and not (other.is_finding and mention.section in CONCLUSIONS)
+        if is_suspicion or "excluded" in other.cues:
+            return Refusal("The note later rules it out.", profile.guideline("III.C", "IV.H"))
+    if mention.status == "uncertain":
+        return None
+    if other.status == other.assertion.certainty == "uncertain" and other.rank < min(2, mention.rank):
+        return Refusal("The provider's conclusion is uncertain of it.", profile.guideline("III.C", "IV.H"))
+    if other.status == "historical":
+        if not profile.is_stay and is_later and "resolved" in other.cues:
+            return Refusal("It has resolved.", "IV.J")
+        if "major event" in groups and "diagnoses" in mention.document.sections and not is_diagnosed:
+            return Refusal("A past event, which the discharge diagnoses do not list.", "III.A")
+    return None
+
+
+def _past_smoking(kept: list[Verdict]) -> list[Verdict]:
+    """Once a note says that the patient quit, a bare mention of smoking describes the past."""
+    smoking = [verdict for verdict in kept if "tobacco" in verdict.node.groups]
+    still_smokes = any(verdict.mention.is_assessed or verdict.mention.says("still smokes") for verdict in smoking)
+    return [] if still_smokes or not any("former smoker" in verdict.node.groups for verdict in kept) else smoking
+
+
+def _counted_in_stay(kept: list[Verdict]) -> set[Verdict]:
+    """Section III: what was evaluated or treated, with the chronic conditions and statuses that bear on the stay."""
+    is_concluded = any(verdict.mention.section in CONCLUSIONS for verdict in kept)
+    has_list = any(verdict.mention.is_assessed for verdict in kept)
+    done_now = {verdict.node for verdict in kept if verdict.mention.section == "procedures"}
+
+    def counts(node: Node, mention: Mention) -> bool:
+        groups, section = node.groups, mention.section
+        if "after surgery" in groups and node in done_now:
+            return section == "past"
+        if "lasting status" in groups or section == "diagnoses":
+            return True
+        if mention.is_finding:
+            return not is_concluded and (section == "review" or "symptom" not in groups)
+        if not is_concluded or "encounter" in groups:
+            return not is_concluded
+        if "symptom" in groups and "episode" in groups and not ("notable symptom" in groups and section in CONCLUSIONS):
+            return section in CONCLUSIONS and (mention.is_listed or "diagnoses" not in mention.document.sections)
+        if section in ("complaint", "illness"):
+            is_known = mention.sentence.opens_line or mention.is_addressed or "history" in mention.cues
+            return (is_known or "background" in groups) and not groups & {"episode", "symptom"}
+        if section in CONCLUSIONS and has_list:  # much of a stay's story is reasoning
+            return mention.is_listed or mention.is_addressed or bool(mention.says("recounted"))
+        return section not in _ASIDES
+
+    return {verdict for verdict in kept if counts(verdict.node, verdict.mention)}
+
+
+def _counted_in_visit(kept: list[Verdict], doubted: list[Mention]) -> set[Verdict]:
+    """IV.G, IV.J: what the provider assessed. IV.H: failing a firm diagnosis, the reason for the visit."""
+    assessed = [verdict for verdict in kept if verdict.mention.section in CONCLUSIONS]
+    has_list = any(verdict.mention.is_listed and "lasting status" not in verdict.node.groups for verdict in assessed)
+    counted = {verdict for verdict in assessed if not has_list or _is_problem(verdict.mention, verdict.node.groups)}
+    first = min(((verdict.mention.rank, verdict.mention.start) for verdict in counted), default=(0, 0))
+    opens_in_doubt = any((mention.rank, mention.start) < first for mention in doubted)
+    groups = [verdict.node.groups for verdict in counted]
+    if all("lasting status" in each for each in groups) or (opens_in_doubt and not any("symptom" in g for g in groups)):
+        complaints = [verdict for verdict in kept if verdict.node.groups & {"symptom", "injury"}]
+        for section in ("complaint", "illness", "body"):
+            if reasons := {verdict for verdict in complaints if verdict.mention.section == section}:
+                return counted | reasons
+    return counted
+
+
+def _is_problem(mention: Mention, groups: frozenset[str]) -> bool:
+    """Beside the diagnoses or the assessment, a visit's course and plan are mostly reasoning."""
+    is_reasoning = any(SECTION_RANKS[other] < mention.rank for other in mention.document.sections & CONCLUSIONS)
+    return (
+        (mention.heads_problem if is_reasoning else mention.is_listed)
+        or bool(groups & {"drug use", "family history", "device", "vaccination"})
+        or (mention.is_addressed and not groups & {"symptom", "external cause"})
+    )
+
+
+def _with_support(counted: set[Verdict], kept: list[Verdict]) -> set[Verdict]:
+    """Add what the rest of the note tells of the counted conditions: detail (I.B.2), partners (I.B.7) and causes."""
+    nodes = {verdict.node for verdict in counted}
+    asked_for = [
+        references(note.text)
+        for node in nodes
+        for holder in node.path[1 + (node.block is not node.category) :]
+        for note in holder.own_instructions
+        if note.kind == "use_additional"
+    ]
+    is_injured = any("injury" in node.groups for node in nodes)
+
+    def supports(node: Node, status: str, section: str) -> bool:
+        if node.groups & {"after surgery", "external cause"}:
+            return is_injured and "external cause" in node.groups
+        if node in nodes or any(is_vaguer(known, node) for known in nodes):
+            return status != "uncertain" and (node in nodes or section not in ("review", "admitting"))
+        return bool(node.groups & {"lasting status", "partner"}) and any(node.code in codes for codes in asked_for)
+
+    keys = {
+        verdict: (verdict.node, verdict.status, verdict.mention.section) for verdict in kept if verdict not in counted
+    }
+    supporting = {key for key in set(keys.values()) if supports(*key)}
+    return counted | {verdict for verdict, key in keys.items() if key in supporting}
+
+
+def _why_not_counted(verdict: Verdict, profile: Profile) -> Refusal:
+    if verdict.mention.is_finding:
+        return Refusal("A finding that the provider does not address.", profile.guideline("III.B", "IV.J"))
+    if not profile.is_stay:
+        return Refusal("Not assessed at this visit.", "IV.J")
+    if "after surgery" in verdict.node.groups:
+        return Refusal("The procedure was done during this stay.", "I.C.21.c.3")
+    return Refusal("Not among the conditions that the provider evaluated or treated.", "III")

@@ -1,0 +1,44 @@
+"""The tables of what ICD-10-CM and its guidelines say of codes, beyond the release's own notes."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from treecoder.ontology.references import CodeSet
+from treecoder.wordlists import read_rows
+
+
+def table(name: str) -> Iterator[tuple[str, str]]:
+    return read_rows(f"ontology/tables/{name}.txt")
+
+
+@cache
+def _mapping(name: str) -> list[tuple[str, CodeSet]]:
+    return [(target, CodeSet(terms)) for target, terms in table(name)]
+
+
+def groups_of(code: str) -> frozenset[str]:
+    """The names in groups.txt that hold this code. A line named `not NAME` takes codes out of a group."""
+    named = {name for name, codes in _mapping("groups") if code in codes}
+    return frozenset(name for name in named if f"not {name}" not in named)
+
+
+@cache
+def group(name: str) -> CodeSet:
+    """One group that has no `not` line, for a test of many codes."""
+    return CodeSet(" ".join(terms for line, terms in table("groups") if line == name))
+
+
+@cache
+def default_children() -> frozenset[str]:
+    return frozenset(code for _, codes in table("defaults") for code in codes.split())
+
+
+@cache
+def look_up(name: str, code: str) -> tuple[str, ...]:
+    """What the first line of a table that holds this code gives for it."""
+    return next((tuple(target.split()) for target, codes in _mapping(name) if code in codes), ())
+
+
+def first_source(name: str, target: str) -> str:
+    """The first code on the table's line for `target`, or nothing."""
+    return next((codes.terms[0].partition("-")[0] for line, codes in _mapping(name) if target in line.split()), "")

@@ -1,0 +1,46 @@
+"""Which of two codes in a category says more."""
+
+import re
+from functools import cache, lru_cache
+
+from treecoder.ontology.tree import Node
+
+_VAGUE = re.compile(r"unspecified|uncomplicated|without|not intractable")
+_UNSAID = re.compile(
+    r"\bunspecified whether[^,]*|\b(?:without|not intractable|not specified)\b[^,]*?(?=,| with |$)|, initial .*"
+    r"|,? with unrestricted hearing.*"
+)
+_FILLER = frozenset(
+    {"unspecified", "uncomplicated", "of", "the", "and", "or", "in", "with", "site", "side", "part", "ear", "eye"}
+)
+
+
+@cache
+def asserted(node: Node) -> frozenset[str]:
+    """The words of a title, less what it denies or leaves open."""
+    words = re.findall(r"\w+", _UNSAID.sub("", node.title.lower()))
+    return frozenset(re.sub("ies$", "y", word).removesuffix("s") for word in words) - _FILLER
+
+
+def fork(one: Node, other: Node) -> tuple[Node, Node]:
+    """The first nodes at which the paths to two codes differ."""
+    return next(pair for pair in zip(one.path, other.path, strict=False) if pair[0] is not pair[1])
+
+
+def is_vaguer(vague: Node, specific: Node) -> bool:
+    """Whether one code is the unspecified form of the other."""
+    return vague.category is specific.category and vague is not specific and _is_vaguer_sibling(vague, specific)
+
+
+@lru_cache(maxsize=4096)
+def _is_vaguer_sibling(vague: Node, specific: Node) -> bool:
+    if "several conditions" in vague.groups:
+        return False
+    branch, other = fork(vague, specific)
+    own, theirs = branch.title.lower(), other.title.lower()
+    if own.endswith(", unspecified") and branch.code.endswith("9") and "unspecified" not in theirs:
+        return True
+    if len(_VAGUE.findall(own)) <= len(_VAGUE.findall(theirs)):
+        return False
+    is_default = branch.code.endswith("9") or (branch.code.endswith("0") and len(branch.code) > len("A00.0"))
+    return is_default or asserted(branch) <= asserted(other)

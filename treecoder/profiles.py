@@ -1,0 +1,26 @@
+"""What is to be reported: for a hospital stay, for a visit, or every condition named."""
+
+from typing import Literal, NamedTuple
+
+ProfileName = Literal["inpatient", "outpatient", "mentions"]
+
+
+class Profile(NamedTuple):
+    name: ProfileName
+    follows_guidelines: bool
+    """If not, a condition is reported whatever its status, and no code is combined or sequenced."""
+    is_stay: bool = False
+    """Sections II and III of the guidelines apply, in place of Section IV."""
+    acuity_weight: float = 1.0
+    """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
+    candidate_weight: float = 0.1
+    """How far a candidate moves an LLM's confidence. It shows that a condition is named, not that it is reportable."""
+
+    def guideline(self, for_stay: str, for_visit: str) -> str:
+        return for_stay if self.is_stay else for_visit
+
+
+INPATIENT = Profile("inpatient", follows_guidelines=True, is_stay=True)
+OUTPATIENT = Profile("outpatient", follows_guidelines=True, acuity_weight=0.4)
+MENTIONS = Profile("mentions", follows_guidelines=False, candidate_weight=0.7)
+PROFILES = {profile.name: profile for profile in (INPATIENT, OUTPATIENT, MENTIONS)}

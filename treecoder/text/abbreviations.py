@@ -1,0 +1,109 @@
+"""Cut text into tokens, with each short form written out. One with two meanings goes by the words near it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from treecoder.text.forms import CONNECTORS, TOKEN, form_of, forms_of
+from treecoder.wordlists import read_rows
+
+# In a sentence that is all capitals, these are not short forms.
+_EVERYDAY = frozenset(
+    {*CONNECTORS, "he", "all", "am", "us", "it", "me", "hit", "pad", "cap", "odd", "add", "net", "ten", "mac"}
+)
+_INITIALS = {"L": "left", "R": "right"}
+_SIDE_INITIAL = re.compile(r"(?<![\d/])(?<!\d )[LR](?=[.)]? [A-Za-z]{3}|\))")  # "L knee", but not "2 L oxygen"
+_ASIDE = re.compile(r"\([a-z]+\)")
+_PERSON = re.compile(r"\b(?:Dr|Mrs?|Ms|Miss|Prof)\.? ([A-Z])")  # Dr. Burns has no burns
+_CUE_REACH = 200
+
+
+class Meaning(NamedTuple):
+    expansion: str
+    cues: list[str]
+
+
+Token = tuple[str, int, int]
+"""A form, with its start and end."""
+
+
+def _read_short_forms() -> dict[str, list[Meaning]]:
+    short_forms = {}
+    for short, listed in read_rows("lexicon/abbreviations.txt"):
+        meanings = [meaning.strip(" ]").partition("[") for meaning in listed.split("|")]
+        short_forms[" ".join(TOKEN.findall(short))] = [
+            Meaning(expansion.strip(" -"), [cue.strip().lower() for cue in cues.split(",") if cue.strip()])
+            for expansion, _, cues in meanings
+        ]
+    return short_forms
+
+
+class Expander:
+    def __init__(self) -> None:
+        self._known = _read_short_forms()
+        self._phrase_starts = {key.split()[0] for key in self._known if " " in key}
+        self._plain = lru_cache(maxsize=1 << 16)(self._plain_form)
+
+    def _plain_form(self, written: str) -> str | None:
+        """The form of a token that can begin no short form, as most cannot."""
+        spellings = {written, written.lower(), written.removesuffix("s"), written.removesuffix("s").lower()}
+        is_short = any(each in self._known or each in self._phrase_starts or each in _INITIALS for each in spellings)
+        return None if is_short else form_of(written)
+
+    def tokens(self, text: str, start: int, end: int) -> list[Token]:
+        """The text's tokens, with each short form written out over its own span."""
+        # One word in brackets parts nothing: "systolic (congestive) heart failure".
+        skipped = {at for aside in _ASIDE.finditer(text, start, end) for at in (aside.start(), aside.end() - 1)}
+        skipped.update(name.start(1) for name in _PERSON.finditer(text, start, end))
+        found = list(TOKEN.finditer(text, start, end))
+        found = [token for token in found if token.start() not in skipped] if skipped else found
+        shouted = len(found) > 5 and text[start:end].isupper()
+        tokens: list[Token] = []
+        at = 0
+        while at < len(found):
+            first = found[at]
+            if plain := self._plain(first[0]):
+                tokens.append((plain, *first.span()))
+                at += 1
+                continue
+            length, meanings = self._short_form(found, at)
+            at += length
+            span = first.start(), found[at - 1].end()
+            mistaken = shouted and first[0].lower() in _EVERYDAY
+            expansion = self._meant(meanings, text, span) if meanings and not mistaken else None
+            if first[0] in _INITIALS and _SIDE_INITIAL.match(text, first.start()):
+                expansion = _INITIALS[first[0]]
+            if expansion:
+                tokens += ((form, *span) for form in forms_of(expansion).split())
+            else:
+                tokens.append((form_of(first[0]), *span))
+        return tokens
+
+    def _short_form(self, found: list[re.Match[str]], at: int) -> tuple[int, list[Meaning] | None]:
+        written = found[at][0]
+        may_go_on = written in self._phrase_starts or written.lower() in self._phrase_starts
+        for length in (3, 2, 1) if may_go_on else (1,):
+            key = " ".join(token[0] for token in found[at : at + length]) if length > 1 else written
+            meanings = self._known.get(key) or self._known.get(key.lower())
+            if not meanings and key.endswith("s") and key[:-1].isupper() and len(key) > 2:
+                meanings = self._known.get(key[:-1]) or self._known.get(key[:-1].lower())
+            if meanings:
+                return min(length, len(found) - at), meanings
+        return 1, None
+
+    @staticmethod
+    def _meant(meanings: list[Meaning], text: str, span: tuple[int, int]) -> str | None:
+        """The meaning with the nearest cue, or else the default. None abstains."""
+        default = next((meaning.expansion for meaning in meanings if not meaning.cues), None)
+        if len(meanings) == 1 and default:
+            return default
+        offset = max(0, span[0] - _CUE_REACH)
+        nearby = text[offset : span[1] + _CUE_REACH].lower()
+        cued = [
+            (abs(offset + found.start() - span[0]), meaning.expansion)
+            for meaning in meanings
+            for cue in meaning.cues
+            if cue in nearby
+            for found in re.finditer(rf"(?<![a-z]){re.escape(cue)}" + ("(?![a-z])" if len(cue) < 4 else ""), nearby)
+        ]
+        return min(cued)[1] if cued else default

@@ -1,0 +1,69 @@
+"""One note: normalised, cut into sentences, and searched for cues, each only once."""
+
+from bisect import bisect_right
+from collections import Counter
+from functools import cached_property
+
+from treecoder.result import Evidence
+from treecoder.text.layout import Sentence, read_layout
+from treecoder.text.normalise import Normalised
+from treecoder.text.patient import Gestation, Patient, read_gestation, read_patient
+from treecoder.text.scopes import Scope, find_scopes
+from treecoder.text.words import SIDES, Word, normaliser
+
+
+class Document:
+    """Offsets count in `text`, until `evidence` takes them back to `source`, the note as it was given."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._normalised = Normalised(source)
+        self.text = self._normalised.text
+        self.lower = self.text.lower().replace("\n", " ")
+        """At the same offsets, and on one line, so that a phrase is found across a hard wrap."""
+        self._scopes: dict[int, list[Scope]] = {}
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        """Each sentence or list item, in order. No mention crosses from one into the next."""
+        return read_layout(self.text, self.lower) or [Sentence(0, 0, "body", None, True, 0)]
+
+    @cached_property
+    def words(self) -> list[list[Word]]:
+        """The words of each sentence, with short forms written out and synonyms reduced."""
+        return [normaliser().words(self.text, sentence.start, sentence.end) for sentence in self.sentences]
+
+    @cached_property
+    def sides(self) -> Counter[str]:
+        """How often it says left, right and bilateral."""
+        return Counter(SIDES[word.concept] for words in self.words for word in words if word.concept in SIDES)
+
+    @cached_property
+    def sections(self) -> frozenset[str]:
+        return frozenset(sentence.section for sentence in self.sentences)
+
+    @cached_property
+    def patient(self) -> Patient:
+        return read_patient(self.lower)
+
+    @cached_property
+    def gestation(self) -> Gestation:
+        return read_gestation(self.lower)
+
+    def sentence_at(self, offset: int) -> int:
+        """The index of the sentence that holds this character, or else of the one before it."""
+        return max(0, bisect_right(self._starts, offset) - 1)
+
+    def scopes(self, index: int) -> list[Scope]:
+        """The cues in one sentence, each with its reach."""
+        if index not in self._scopes:
+            self._scopes[index] = find_scopes(self.lower, *self.sentences[index][:2])
+        return self._scopes[index]
+
+    def evidence(self, start: int, end: int) -> Evidence:
+        start, end = self._normalised.source_span(start, end)
+        return Evidence(start=start, end=end, text=self.source[start:end])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [sentence.start for sentence in self.sentences]

@@ -1,0 +1,54 @@
+"""Undo what an editor, a web page or an export did to a note's characters, and keep the way back."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_right
+
+_BLOCK_TAGS = "p|br|div|li|tr|h[1-6]|ul|ol|table|hr|section|pre|dt|dd"
+_INLINE_TAGS = "b|i|u|em|strong|span|font|a|sup|sub|html|head|body|tbody|thead|mark|small"
+_ATTRIBUTES = r"(?:\s+[\w:-]+=(?:\"[^\"<>]*\"|'[^'<>]*'|[^\s<>]+))*\s*/?>"
+_ODD = re.compile(
+    r"(?=[^ -%'-,.-;=-\[\]-~\n])(?:"  # a quick test that passes over plain characters
+    rf"(?P<newline>\r\n?|[\f\v\x85\u2028\u2029]|(?:\\r)?\\n|(?i:</?(?:{_BLOCK_TAGS}){_ATTRIBUTES})\n?)"
+    rf"|(?P<space>[^\S\n]|\\t|(?i:</?t[dh]{_ATTRIBUTES}))"
+    rf"|(?P<nothing>\u00ad\r?\n|[\u00ad\u200b-\u200d\u2060\ufeff]|(?i:</?(?:{_INLINE_TAGS}){_ATTRIBUTES}))"
+    r"|(?P<hyphen>[\u2010-\u2012\u2212]|(?<=\w)\u2013(?=\w)|(?<=[a-z])- ?\r?\n(?=[a-z]))"
+    r"|(?P<entity>&#?\w{2,8};)|(?P<letter>[\ufb00-\ufb06\uff01-\uff5e\u0130]))"
+)
+_PLAIN = {"newline": "\n", "space": " ", "nothing": "", "hyphen": "-"}
+
+
+class Normalised:
+    """`text` has plain spaces, hyphens and line breaks, and no markup."""
+
+    def __init__(self, source: str) -> None:
+        self._starts, self._source_spans = [-1], [(0, 0, 0)]
+        pieces: list[str] = []
+        done = length = 0
+        for odd in _ODD.finditer(source):
+            plain = _plain(odd)
+            length += odd.start() - done
+            pieces += source[done : odd.start()], plain
+            if len(plain) != len(odd[0]):
+                self._starts.append(length)
+                self._source_spans.append((*odd.span(), length + len(plain)))
+            length, done = length + len(plain), odd.end()
+        self.text = "".join(pieces) + source[done:]
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        """Where a stretch of `text` stands in the note as it was given."""
+        return self._source(start)[0], self._source(max(start, end - 1))[end > start]
+
+    def _source(self, offset: int) -> tuple[int, int]:
+        start, end, plain_end = self._source_spans[bisect_right(self._starts, offset) - 1]
+        return (start, end) if offset < plain_end else (end + offset - plain_end, end + offset - plain_end + 1)
+
+
+def _plain(odd: re.Match[str]) -> str:
+    if odd.lastgroup == "entity":
+        decoded = html.unescape(odd[0])
+        return decoded if len(decoded) > 1 else _ODD.sub(_plain, decoded)
+    if odd.lastgroup == "letter":  # İ is the one letter that `str.lower` lengthens
+        return unicodedata.normalize("NFKC", odd[0]).replace("İ", "I")
+    return _PLAIN[str(odd.lastgroup)]

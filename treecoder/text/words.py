@@ -1,0 +1,156 @@
+"""Turn text into concepts, so that "renal calculi", "kidney stone" and "nephrolithiasis" all read the same."""
+
+import re
+from functools import cache, cached_property, lru_cache
+
+import msgspec
+
+from treecoder.text.abbreviations import Expander
+from treecoder.text.forms import CONNECTORS, NEGATIONS, Connector, forms_of, stem
+from treecoder.wordlists import expand, read_rows
+
+
+class Word(msgspec.Struct, frozen=True, gc=False):
+    concept: str
+    sense: str
+    """The word after synonyms and before stemming, which tells "depressed" from "depression"."""
+    form: str
+    """The word as written, less case, plural and British spelling."""
+    start: int
+    end: int
+    connector: Connector
+
+
+NEGATION = "no"
+SIDES = {stem(side): side for side in ("left", "right", "bilateral")}
+_PAIR = ("left", "right")
+
+_TWO_WORD_CONNECTORS = {
+    ("secondary", "to"): Connector.BECAUSE,
+    ("caused", "by"): Connector.BECAUSE,
+    ("induced", "by"): Connector.BECAUSE,
+    ("related", "to"): Connector.BECAUSE,
+    ("attributed", "to"): Connector.BECAUSE,
+    ("well", "as"): Connector.AND,
+    ("associated", "with"): Connector.WITH,
+    ("complicated", "by"): Connector.WITH,
+}
+_CONNECTOR_STARTS = {first for first, _ in _TWO_WORD_CONNECTORS}
+# After these words a number or letter is part of the name: "stage 4", "hepatitis B".
+_NUMBERED = frozenset({"type", "stage", "grade", "class"})
+_LETTERED = frozenset({"hepatitis", "vitamin", "influenza", "flu", "hemophilia", "group", "factor", "protein"})
+_UNSAID_SCALE = {"disease": "stage", "diabetes": "type", "mellitus": "type", "neoplasia": "grade"}  # "CKD 3", "DM 2"
+_LABELLED = {*_NUMBERED, *_LETTERED, *_UNSAID_SCALE}
+_AMOUNT = re.compile(r"[-/.)]\d| ?(?:year|yr|month|week|day|time|mg|cm|mm|%|to )")
+_LABEL = re.compile(r"(\d{1,2}|i{1,3}|iv|vi{0,3}|ix|xi{0,3}|one|two|three|four|five)([a-d]?)|[a-e]")
+_NUMERALS = {
+    name: str(value)
+    for names in ("i ii iii iv v vi vii viii ix x xi xii xiii", "one two three four five")
+    for value, name in enumerate(names.split(), 1)
+}
+_LONGEST_WORD = 40
+
+
+def _label(named: str, form: str, following: str) -> str | None:
+    """The one name of "stage IV" and "stage 4", if this word is such a label."""
+    label = _LABEL.fullmatch(form)
+    if not label or (named in _UNSAID_SCALE and (not label[1] or _AMOUNT.match(following))):
+        return None
+    scale = named if named in _NUMBERED else _UNSAID_SCALE.get(named, "")
+    return scale + (_NUMERALS.get(label[1], label[1]) + label[2] if label[1] else form)
+
+
+class Normaliser:
+    """Reads text as `Word`s. The tree's terms and a note go through the same steps, so they meet."""
+
+    def __init__(self) -> None:
+        synonyms, parts = read_rows("lexicon/synonyms.txt"), dict(read_rows("lexicon/word-parts.txt"))
+        self._synonyms = {forms_of(word): forms_of(head) for head, listed in synonyms for word in expand(listed)}
+        self._root_meanings = {part[:-1]: forms_of(meaning) for part, meaning in parts.items() if part.endswith("-")}
+        self._endings = {part[1:]: forms_of(meaning) for part, meaning in parts.items() if part.startswith("-")}
+        self._phrase_starts = {key.split()[0] for key in self._synonyms if " " in key}
+        self._expander = Expander()
+        self._senses = lru_cache(maxsize=1 << 16)(self._senses_of)
+        self.broader = lru_cache(maxsize=1 << 14)(self._broader)
+
+    def words(self, text: str, start: int = 0, end: int | None = None) -> list[Word]:
+        tokens = self._expander.tokens(text, start, len(text) if end is None else end)
+        words: list[Word] = []
+        connector, at = Connector.NONE, 0
+        while at < len(tokens):
+            form, first, last = tokens[at]
+            previous = tokens[at - 1][0] if at else ""
+            at += 1
+            if previous in _LABELLED and (name := _label(previous, form, text[last : last + 8])):
+                if previous in _NUMBERED and words:
+                    first, connector = words[-1].start, words.pop().connector
+                words.append(Word(f"#{name}", name, name, first, last, connector))
+            elif (
+                form in _CONNECTOR_STARTS
+                and at < len(tokens)
+                and (pair := _TWO_WORD_CONNECTORS.get((form, tokens[at][0])))
+            ):
+                connector = max(connector, pair)
+                continue
+            elif form in CONNECTORS:
+                connector = Connector.WITH if (previous, form) == (",", "with") else max(connector, CONNECTORS[form])
+                continue
+            else:
+                for length in (3, 2) if form in self._phrase_starts else ():
+                    following = tokens[at - 1 : at - 1 + length]
+                    phrase = " ".join(token[0] for token in following)
+                    if phrase in self._synonyms:
+                        form, last, at = phrase, following[-1][2], at + len(following) - 1
+                        break
+                if form in _PAIR and words and words[-1].form in _PAIR and connector == Connector.AND:
+                    connector = Connector.NONE  # "left and right" is one qualifier, not a list
+                for concept, sense in self._senses(form):
+                    words.append(Word(concept, sense, form, first, last, connector))
+                    connector = Connector.NONE
+            connector = Connector.NONE
+        return words
+
+    @cached_property
+    def _wholes(self) -> dict[str, list[frozenset[str]]]:
+        wholes: dict[str, list[frozenset[str]]] = {}
+        for whole, listed in read_rows("lexicon/broader.txt"):
+            for part in expand(listed):
+                wholes.setdefault(self.words(part)[-1].concept, []).append(self.concepts(whole))
+        return wholes
+
+    def _broader(self, concept: str) -> dict[str, int]:
+        """The concepts of the sites that this one lies in, each with how many steps up it is."""
+        found: dict[str, int] = {}
+        for whole in self._wholes.get(concept, ()):
+            for each in whole:
+                found |= {above: steps + 1 for above, steps in self.broader(each).items()} | {each: 1}
+        return found
+
+    def concepts(self, text: str) -> frozenset[str]:
+        return frozenset(word.concept for word in self.words(text))
+
+    def _senses_of(self, form: str) -> tuple[tuple[str, str], ...]:
+        if form in NEGATIONS:
+            return ((NEGATION, NEGATION),)
+        senses = self._synonyms.get(form, form).split()
+        return tuple((stem(part), part) for sense in senses for part in self._parts(sense))
+
+    def _parts(self, form: str) -> list[str]:
+        """What a compound says ("hepatosplenomegaly": liver, spleen, enlargement), or else the word itself."""
+        for ending, meaning in self._endings.items():
+            if form.endswith(ending) and len(form) < _LONGEST_WORD and (roots := self._roots(form[: -len(ending)])):
+                return f"{roots} {meaning}".split()
+        return [form]
+
+    def _roots(self, letters: str) -> str | None:
+        for length in range(len(letters), 1, -1):
+            if meaning := self._root_meanings.get(letters[:length]):
+                rest = letters[length:]
+                if rest in ("", "o"):
+                    return meaning
+                if others := self._roots(rest.removeprefix("o")) or self._roots(rest):
+                    return f"{meaning} {others}"
+        return None
+
+
+normaliser = cache(Normaliser)
