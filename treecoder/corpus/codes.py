@@ -76,17 +76,22 @@ class CodeTable:
     def rows(self, *extra: str | None) -> Iterator[tuple[str, list[str], list[Any]]]:
         """Each row's id, its codes, and its cells in the `extra` columns (None for None)."""
         width, present = len(self._codes), [name for name in extra if name]
-        places = [1 + width + present.index(name) if name else None for name in extra]
-        for number, cells, fault in self.table.scan(self._id, *self._codes, *present):
-            id = str(cells[0]).strip()
-            if fault or not id:
-                raise InputError(fault or f"{self.table.path}, line {number}: the id is empty.")
+        places = [width + present.index(name) if name else None for name in extra]
+        for number, id, cells in self.cells(*self._codes, *present):
             try:
-                codes = codes_in(cells[1] if width == 1 else list(cells[1 : 1 + width]))
+                codes = codes_in(cells[0] if width == 1 else list(cells[:width]))
             except ValueError:
                 raise self._words_error(number) from None
             if codes or id.lower() != "total":
                 yield id, codes, [place and cells[place] for place in places]
+
+    def cells(self, *columns: str) -> Iterator[tuple[int, str, Sequence[Any]]]:
+        """Each row's number, its id, and its cells in those columns."""
+        for number, cells, fault in self.table.scan(self._id, *columns):
+            id = str(cells[0]).strip()
+            if fault or not id:
+                raise InputError(fault or f"{self.table.path}, line {number}: the id is empty.")
+            yield number, id, cells[1:]
 
     def _named_codes(self, chosen: str | None) -> list[str]:
         if chosen:

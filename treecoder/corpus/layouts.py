@@ -17,6 +17,7 @@ CODE_NAMES = (
     *("icd10cm_codes", "icd10_diag", "icd", "diagnosis_code", "diagnosis_codes", "dx_code", "dx_codes", "dx"),
     *("gold", "labels", "label", "target", "diagnoses", "diagnosis", "codigo", "código", "icd9_code", "icd9_diag"),
 )
+SEQUENCE_NAMES = ("seq_num", "sequence", "seq", "rank")
 
 
 def has_mimic_columns(table: Table) -> bool:
