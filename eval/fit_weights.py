@@ -1,47 +1,132 @@
-"""Fit the weights that ship with `builtin`, on CodiEsp train (English).
+"""Fit the weights that ship with `builtin`, and print their cross-validated F1.
 
-    python eval/fit_weights.py --data DIR [--index RELEASE]
+    python eval/fit_weights.py --data DIR [billing] [mentions] [wording]
 
-`wording.json` scores how well words fit a term and knows no code. `mentions.json` holds CodiEsp's habits.
-With --index, the first also learns how far to trust an alphabetic index; the shipped one used the FY2017 index.
+billing:  MTSamples train, eval/notes and the tests' short cases, with some notes in a second layout too.
+mentions: CodiEsp train (English).
+wording:  how well words fit a term, on CodiEsp train. The other two and users' weights build on it, so it is only
+          fitted when named. With --index it also learns how far to trust an alphabetic index.
 """
 
 import argparse
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import msgspec
-from treecoder.leads import LocalLeads
-from treecoder.leads.finder import Finder
-from treecoder.leads.scoring import SHIPPED
-from treecoder.leads.store import load_terms
-from treecoder.leads.training import fit_adaptation, fit_wording
+from layouts import LAYOUTS
 
+from treecoder.candidates import Finder
+from treecoder.candidates.network import fit_network
+from treecoder.candidates.scoring import FEATURE_COUNT, WORDING
 from treecoder.corpus import load_gold, read_notes
+from treecoder.corpus.gold import Label
+from treecoder.fitting.adapting import held_out_f1
+from treecoder.fitting.examples import Example
+from treecoder.fitting.training import fit_weights
+from treecoder.judges.builtin.descent import by_own_words, with_seventh
+from treecoder.judges.builtin.weights import SHIPPED
 from treecoder.ontology import load_ontology
-from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.profiles import MENTIONS, PROFILES
+from treecoder.questions import Case
+from treecoder.text import Document
+
+HERE = Path(__file__).parent
+CASES = HERE.parent / "tests/guidelines"
+CASE_WEIGHT = 3.0
+"""A short case is plain, so an error on one costs more than on a note that coders could dispute."""
+
+ONTOLOGY = load_ontology()
+FINDER = Finder(ONTOLOGY, "none")
+SOURCES = count()
+
+
+def case(text: str, profile: str) -> Case:
+    is_partial = profile == MENTIONS.name
+    find = partial(FINDER.candidates, partial=is_partial, by_meaning=is_partial)
+    return Case(Document(text), ONTOLOGY, PROFILES[profile], 0, find)
+
+
+def corpus(path: Path, profile: str = "") -> list[Example]:
+    gold = load_gold(path)
+    return [
+        Example(case(note.text, profile or gold.profiles[note.id]), gold.labels_of(note.id), next(SOURCES))
+        for note in read_notes(gold.notes, only=gold.codes)
+    ]
+
+
+def short_cases() -> Iterator[Example]:
+    for line in (CASES / "cases.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("["):
+            profile = line.strip("[]")
+        elif line and not line.startswith("#") and profile != MENTIONS.name:
+            text, _, codes = line.removeprefix("~ ").replace("\\n", "\n").partition(" =>")
+            labels = [Label((code.rstrip("?"),)) for code in codes.split()]
+            yield Example(case(text, profile), labels, next(SOURCES), CASE_WEIGHT)
+    for line in (CASES / "faults.tsv").read_text(encoding="utf-8").splitlines()[1:]:
+        profile, text, wanted, unwanted, _ = line.replace("\\n", "\n").split("\t")
+        example = Example(case(text, profile), [], next(SOURCES), CASE_WEIGHT)
+        # These name only the codes at stake, so any other is left to the coder.
+        others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
+        example.labels = [
+            *(Label(tuple(leaf.code for leaf in ONTOLOGY.nearest(code).leaves())) for code in wanted.split()),
+            *(Label((code,), False) for code in sorted(others) if not code.startswith(tuple(unwanted.split()))),
+        ]
+        yield example
+
+
+def flattened(examples: list[Example]) -> Iterator[Example]:
+    for each in examples[::3]:
+        text = LAYOUTS["one line"](each.case.document.source)
+        labels = [label._replace(span=None) for label in each.labels]
+        yield Example(case(text, each.case.profile.name), labels, each.source, 0.5)
+
+
+def billing_examples(data: Path) -> tuple[list[Example], list[Example]]:
+    real = corpus(data / "mtsamples/train.jsonl")
+    written = [example for path in sorted(HERE.glob("notes/*.jsonl")) for example in corpus(path)]
+    return real, [*written, *short_cases(), *flattened(real + written)]
+
+
+def fit_shipped(name: str, scored: list[Example], others: list[Example]) -> None:
+    fitted = fit_weights(scored + others)
+    (SHIPPED / f"{name}.json").write_bytes(msgspec.json.encode(fitted.weights))
+    f1 = held_out_f1(scored, fitted._replace(held_out=fitted.held_out[: len(scored)]))
+    print(f"{name}: threshold {fitted.weights.threshold}, cross-validated micro-F1 {f1:.3f} on {len(scored):,} notes")
+
+
+def fit_wording(examples: list[Example], index: str | None) -> None:
+    """A candidate is right if the gold has its code, or a code above it that has since been split."""
+    rows, right, weights = [], [], []
+    for finder in [FINDER, Finder(ONTOLOGY, index)] if index else [FINDER]:
+        for example in examples:
+            gold = {ONTOLOGY.nearest(label.codes[0]) for label in example.labels}
+            found = finder.candidates(example.case.document, partial=True, by_meaning=True)
+            candidates = [with_seventh(each) for candidate in found for each in by_own_words(candidate)]
+            counts = Counter(candidate.node for candidate in candidates)
+            rows += [candidate.features[:FEATURE_COUNT] for candidate in candidates]
+            right += [not gold.isdisjoint(candidate.node.path) for candidate in candidates]
+            weights += [1 / counts[candidate.node] for candidate in candidates]
+    WORDING.write_bytes(msgspec.json.encode(fit_network(rows, right, weights, decay=0.05)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--index")
+    parser.add_argument("weights", nargs="*", default=["billing", "mentions"])
     args = parser.parse_args()
-
-    ontology = load_ontology()
-    gold = load_gold(args.data / "codiesp/train")
-    texts = {note.id: note.text for note in read_notes(gold.notes, only=gold.codes)}
-    golds = [set(filter(None, map(ontology.nearest, gold.codes[id]))) for id in texts]
-    finders = [Finder(ontology, load_terms(ontology, index)) for index in ("none", args.index) if index]
-
-    wording = fit_wording(finders, list(texts.values()), golds)
-    (SHIPPED / "wording.json").write_bytes(msgspec.json.encode(wording))
-    leads = LocalLeads(ontology, Settings(), weak=True)
-    notes = [leads.observe(Reading(text)) for text in texts.values()]
-    billable = [{node for node in nodes if node.billable} for nodes in golds]
-    adaptation, f1 = fit_adaptation(notes, billable, ontology)
-    (SHIPPED / "mentions.json").write_bytes(msgspec.json.encode(adaptation))
-    print(f"threshold {adaptation.threshold}, cross-validated micro-F1 {f1:.3f}")
+    gc.set_threshold(1_000_000)
+    if "wording" in args.weights:
+        return fit_wording(corpus(args.data / "codiesp/train", MENTIONS.name), args.index)
+    if "billing" in args.weights:
+        fit_shipped("billing", *billing_examples(args.data))
+    if "mentions" in args.weights:
+        fit_shipped("mentions", corpus(args.data / "codiesp/train", MENTIONS.name), [])
+    return None
 
 
 if __name__ == "__main__":

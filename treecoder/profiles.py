@@ -9,6 +9,8 @@ class Profile(NamedTuple):
     name: ProfileName
     follows_guidelines: bool
     """If not, a condition is reported whatever its status, and no code is combined or sequenced."""
+    weights: str
+    """The name of the weights that `builtin` ships for it."""
     is_stay: bool = False
     """Sections II and III of the guidelines apply, in place of Section IV."""
     acuity_weight: float = 1.0
@@ -20,7 +22,7 @@ class Profile(NamedTuple):
         return for_stay if self.is_stay else for_visit
 
 
-INPATIENT = Profile("inpatient", follows_guidelines=True, is_stay=True)
-OUTPATIENT = Profile("outpatient", follows_guidelines=True, acuity_weight=0.4)
-MENTIONS = Profile("mentions", follows_guidelines=False, candidate_weight=0.7)
+INPATIENT = Profile("inpatient", follows_guidelines=True, weights="billing", is_stay=True)
+OUTPATIENT = Profile("outpatient", follows_guidelines=True, weights="billing", acuity_weight=0.4)
+MENTIONS = Profile("mentions", follows_guidelines=False, weights="mentions", candidate_weight=0.7)
 PROFILES = {profile.name: profile for profile in (INPATIENT, OUTPATIENT, MENTIONS)}

@@ -26,6 +26,8 @@ class Candidate(NamedTuple):
     """What `score` was computed from."""
     named: Node | None = None
     """The code that the term names when the note says no more: `node` or one below it."""
+    detail: float = 1.0
+    """Once it has reached a billable code: the chance that this is the right one of its category."""
 
 
 @dataclass(eq=False, slots=True)
@@ -46,6 +48,13 @@ class Verdict:
     """Why it was recoded, flagged or dropped."""
     candidate: Candidate | None = None
     """The candidate that it rests on."""
+    principal: float | None = None
+    """The log-odds that it is the principal diagnosis, if the judge can tell."""
+
+    @classmethod
+    def on(cls, candidate: Candidate, probability: float = 1.0, node: Node | None = None) -> "Verdict":
+        mention = candidate.mention
+        return cls(probability, node or candidate.node, mention.status, (mention,), candidate=candidate)
 
     @property
     def mention(self) -> Mention:

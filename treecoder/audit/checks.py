@@ -6,7 +6,6 @@ from treecoder.audit.problems import Kind, Problem
 from treecoder.guidelines import review_codes
 from treecoder.guidelines.conflicts import links
 from treecoder.guidelines.principal import may_come_first, must_come_first
-from treecoder.guidelines.worksheet import Worksheet
 from treecoder.ontology import Node, Ontology
 from treecoder.profiles import Profile
 from treecoder.questions import Verdict
@@ -33,15 +32,6 @@ def placed(assigned: Sequence[str], ontology: Ontology) -> list[Node]:
     return [node.default for node in lowest]
 
 
-def successor(code: str, sheet: Worksheet) -> str | None:
-    """The code that reports a dropped code's condition once every rule has had its turn."""
-    seen = set()
-    while code not in sheet.entries and code not in seen:
-        seen.add(code)
-        code = sheet.successors.get(code, code)
-    return code if seen and code in sheet.entries else None
-
-
 def objections(assigned: Sequence[str], ontology: Ontology, patient: Patient | None) -> Iterator[Problem]:
     """Wherever the guidelines would change these codes."""
     nodes = placed(assigned, ontology)
@@ -50,7 +40,7 @@ def objections(assigned: Sequence[str], ontology: Ontology, patient: Patient | N
     flagged: set[tuple[str, str]] = set()
     for node in nodes:
         entry = sheet.entries.get(node.code) or sheet.dropped[node.code]
-        instead = successor(node.code, sheet)
+        instead = sheet.successor(node.code)
         explained.add(instead or node.code)
         if node.code not in assigned:
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from treecoder.audit.checks import placed, successor
+from treecoder.audit.checks import placed
 from treecoder.audit.problems import Kind, Problem
 from treecoder.guidelines import review_codes
 from treecoder.ontology import Node, Ontology
@@ -65,7 +65,7 @@ class Support:
                 yield _problem("missing", node, self._reported[node])
 
     def _more_specific(self, node: Node) -> Code | None:
-        absorber = successor(node.code, self._sheet) if node.code in self._sheet.dropped else None
+        absorber = self._sheet.successor(node.code)
         better = (other for other in self._unassigned if other.code == absorber or is_vaguer(node, other))
         return next((self._reported[other] for other in better), None)
 

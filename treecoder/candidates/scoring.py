@@ -16,7 +16,6 @@ from treecoder.text.forms import Connector
 
 WORDING = Path(__file__).with_name("wording.json")
 FEATURE_COUNT = 41
-_SIDE_FEATURES = slice(34, 38)
 
 _LITERAL = 0.35
 """The least for a term said word for word. CodiEsp leaves whole kinds of code out, such as long-term drugs."""
@@ -71,15 +70,6 @@ def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
         match.similarity,
         match.exact and (match.extends or match.literal),
     ]
-
-
-def with_side(candidate: Candidate, node: Node, doubt: int) -> Candidate:
-    """Move a candidate to `node`, whose side, or lack of one, its sentence (doubt 1) or its note (2) puts in doubt."""
-    features, sided = list(candidate.features), bool(node.side)
-    features[_SIDE_FEATURES] = sided, sided and doubt == 1, sided and doubt == 2, not sided and doubt > 0
-    exact = candidate.exact and not (sided and doubt)
-    features[-1] *= exact
-    return scored([candidate._replace(node=node, exact=exact, features=features)])[0]
 
 
 @cache

@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> int:
         raise SettingsError(f"{args.output} already exists. Name another file, or delete it.")
     settings = checked_settings(chosen_settings(args) | {"model": "openai:"})  # an LLM's prompts, but none is called
     notes, gold = labelled_notes(args)
-    done = export_decisions(notes, gold, args.output, settings, args.family)
-    print(f"Wrote {done.conversations} conversations on {done.notes} of the gold's {len(gold)} notes.")
+    done = export_decisions(notes, gold.codes, args.output, settings, args.family)
+    print(f"Wrote {done.conversations} conversations on {done.notes} of the gold's {len(gold.codes)} notes.")
     if done.unbillable:
         print(f"Left out {done.unbillable} gold codes that are not billable in release {settings.release}.")
     return 0

@@ -17,6 +17,6 @@ def run(args: argparse.Namespace) -> int:
     done = fit(*labelled_notes(args), args.output, **chosen_settings(args))
     print(f"Fitted on {done.notes:,} notes: threshold {done.threshold}, cross-validated micro-F1 {done.micro_f1:.3f}.")
     if done.left_out:
-        print(f"Left out {done.left_out:,} whose text is missing, empty or not English.")
+        print(f"Left out {done.left_out:,} whose text is missing, empty or not English, or of another profile.")
     print(f"Use it with --fitted {args.output}, and the same --profile.")
     return 0

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus import Notes, load_gold, read_notes
+from treecoder.corpus import Gold, Notes, load_gold, read_notes
 from treecoder.errors import InputError, SettingsError
 from treecoder.settings import Settings, choices
 
@@ -40,7 +40,7 @@ def add_labelled_notes(parser: argparse.ArgumentParser) -> None:
         add(f"--{column}-column", help=f"the {column} column, if its name is unusual")
 
 
-def labelled_notes(args: argparse.Namespace) -> tuple[Notes, dict[str, list[str]]]:
+def labelled_notes(args: argparse.Namespace) -> tuple[Notes, Gold]:
     columns = {"id_column": args.id_column, "code_column": args.code_column}
     gold = load_gold(args.gold, split_file=args.split_file, split=args.split, **columns)
     inputs = args.notes or gold.notes
@@ -49,4 +49,4 @@ def labelled_notes(args: argparse.Namespace) -> tuple[Notes, dict[str, list[str]
     notes = read_notes(inputs, args.id_column, args.text_column, only=gold.codes)
     if not notes.ids():
         raise InputError("None of the notes has an id that is in the gold. Check --notes and --id-column.")
-    return notes, gold.codes
+    return notes, gold

@@ -45,13 +45,13 @@ class Coded(NamedTuple):
 def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: int = 0) -> Coded:
     """Which codes are reportable is the judge's answer: a verdict counts if it reaches the threshold."""
     counted = [verdict for verdict in verdicts if verdict.is_dropped or case.accepts(verdict)]
-    below = [verdict for verdict in verdicts if not verdict.is_dropped and not case.accepts(verdict)]
+    below = [verdict for verdict in verdicts if verdict.probability and not case.accepts(verdict)]
     sheet = Worksheet(case.ontology, case.document)
     if case.profile.follows_guidelines:
         for verdict in counted:
             if not verdict.is_dropped and (refusal := settle_status(verdict, case)):
                 verdict.explain("dropped", *refusal)
-        _apply_rules(sheet, counted)
+        apply_rules(sheet, counted)
         principal = rank_principal(sheet, case.profile)[:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
@@ -59,7 +59,7 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         sheet.enter(verdict for verdict in counted if verdict.is_dropped)
         principal, reported = [], _best_first(verdict for verdict in counted if not verdict.is_dropped)
     codes = {entry.node.code for entry in reported}
-    unseen = (verdict for verdict in below if verdict.node.code not in codes and verdict.node.code not in sheet.dropped)
+    unseen = (verdict for verdict in below if verdict.node.code not in codes)
     return Coded(
         codes=[entry.as_code() for entry in reported],
         dropped=[entry.as_code() for code, entry in sheet.dropped.items() if code not in codes],
@@ -70,10 +70,10 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
 
 def review_codes(nodes: Iterable[Node], ontology: Ontology, patient: Patient | None = None) -> Worksheet:
     """Apply the rules to billable codes that come without a note. Each objection is a reason on the sheet."""
-    return _apply_rules(Worksheet(ontology, patient=patient), (Verdict(1.0, node) for node in nodes))
+    return apply_rules(Worksheet(ontology, patient=patient), (Verdict(1.0, node) for node in nodes))
 
 
-def _apply_rules(sheet: Worksheet, verdicts: Iterable[Verdict]) -> Worksheet:
+def apply_rules(sheet: Worksheet, verdicts: Iterable[Verdict]) -> Worksheet:
     sheet.enter(verdicts)
     for rule in RULES:
         rule(sheet)

@@ -27,18 +27,23 @@ _PAST = -4.0
 
 def may_come_first(node: Node, profile: Profile) -> bool:
     """Whether the code can be a principal or first-listed diagnosis, whatever is coded beside it."""
-    return _acuity(node) is not None and not (profile.is_stay and look_up("principal", node.code) == ("visit",))
+    return acuity(node) is not None and not (profile.is_stay and look_up("principal", node.code) == ("visit",))
 
 
 def must_come_first(node: Node) -> bool:
-    return _acuity(node) == _ALWAYS
+    return acuity(node) == _ALWAYS
 
 
 def rank_principal(sheet: Worksheet, profile: Profile) -> list[Verdict]:
     """The entries that may come first, likeliest first. Without a note, the codes alone decide, never their order."""
     entries = {entry.node: entry for entry in sheet}
-    stated = _as_stated(sheet)
-    claims = {node: stated[entry] + _weight(node, profile.acuity_weight) for node, entry in entries.items()}
+    stated = _as_stated(sheet) if any(entry.principal is None for entry in sheet) else {}
+    claims = {
+        node: stated[entry] + _weight(node, profile.acuity_weight)
+        if entry.principal is None
+        else entry.principal + _ALWAYS * must_come_first(node)
+        for node, entry in entries.items()
+    }
 
     firsts: defaultdict[Node, list[Node]] = defaultdict(list)
     for link in links(list(entries), "code_first"):
@@ -79,7 +84,7 @@ def _ahead_of(node: Node) -> CodeSet | None:
 
 
 @cache
-def _acuity(node: Node) -> float | None:
+def acuity(node: Node) -> float | None:
     """None for a code that may not come first."""
     [listed] = look_up("principal", node.code) or ("0",)
     title = node.title.lower()
@@ -94,7 +99,7 @@ def _acuity(node: Node) -> float | None:
 
 def _weight(node: Node, scale: float) -> float:
     """I.C.15.a.1: chapter 15 comes before all others."""
-    return scale * (_acuity(node) or 0) + _OBSTETRIC * ("obstetric" in node.groups)
+    return scale * (acuity(node) or 0) + _OBSTETRIC * ("obstetric" in node.groups)
 
 
 def _as_stated(sheet: Worksheet) -> dict[Verdict, float]:

@@ -35,6 +35,14 @@ class Worksheet:
     def in_group(self, group: str) -> list[Verdict]:
         return [entry for entry in self.entries.values() if group in entry.node.groups]
 
+    def successor(self, code: str) -> str | None:
+        """The code that reports a dropped code's condition once every rule has had its turn."""
+        seen = set()
+        while code not in self.entries and code not in seen:
+            seen.add(code)
+            code = self.successors.get(code, code)
+        return code if seen and code in self.entries else None
+
     def enter(self, verdicts: Iterable[Verdict]) -> None:
         """Pool what is known of each code. Its most authoritative mention gives the status."""
         grouped: dict[tuple[str, bool], list[Verdict]] = {}
@@ -58,6 +66,8 @@ class Worksheet:
         """Drop a code for another name of the same condition, which takes over its evidence."""
         self.successors[entry.node.code] = into.node.code
         into.mentions = tuple(dict.fromkeys(into.mentions + entry.mentions))
+        if entry.principal is not None:
+            into.principal = entry.principal if into.principal is None else max(into.principal, entry.principal)
         self.drop(entry, why, guideline)
 
     def derive(
@@ -68,7 +78,9 @@ class Worksheet:
         gone = [entry for entry in replaced if entry.node is not node]
         if node.code not in self.entries:
             status: Status = next((entry.status for entry in sources if entry.status != "present"), "present")
-            self.entries[node.code] = Verdict(min(entry.probability for entry in sources), node, status)
+            self.entries[node.code] = Verdict(
+                min(entry.probability for entry in sources), node, status, principal=sources[0].principal
+            )
             self.entries[node.code].explain("changed" if gone else "added", why, guideline)
         derived = self.entries[node.code]
         derived.mentions = tuple({mention: None for entry in (derived, *sources) for mention in entry.mentions})

@@ -164,7 +164,7 @@ class Node:
         for stem in stems if any(stem.side for stem in stems) else ():
             alike.setdefault(titles.sideless(stem.title), []).append(stem)
         both = [(words, node) for words, nodes in alike.items() for node in nodes if node.side == "bilateral"]
-        twins = {}
+        twins: dict[Node, dict[titles.Side | None, Node]] = {}
         for words, nodes in alike.items():
             if {"left", "right"} <= {node.side for node in nodes} or any("Unilateral" in node.title for node in nodes):
                 # The bilateral code may say less, as by leaving out the limb.

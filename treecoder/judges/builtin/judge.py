@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 
 from treecoder.candidates import Finder
 from treecoder.candidates.scoring import PARTIAL, by_node, discounted
-from treecoder.judges.builtin.descent import descend
-from treecoder.judges.builtin.rules import refusals
-from treecoder.judges.builtin.weights import load_weights
-from treecoder.ontology import Node, Ontology
+from treecoder.judges.builtin.decision import decide
+from treecoder.judges.builtin.descent import by_own_words, with_seventh
+from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
+from treecoder.ontology import Ontology
 from treecoder.profiles import PROFILES
-from treecoder.questions import Assess, Candidate, Case, Choose, Judge, Name, Verdict
+from treecoder.questions import Answers, Assess, Candidate, Case, Choose, Judge, Name, Question, Verdict
+from treecoder.result import Usage
 from treecoder.settings import Settings
 from treecoder.text import Document
 
 MOST_CODES = 100
 _ALWAYS_KEPT = 0.05
-"""A candidate of this score is kept however long the note is."""
-_WORDING_THRESHOLD = 0.3
+"""A suggestion of this score is kept however long the note is."""
 
 
 class BuiltinJudge(Judge):
@@ -24,58 +24,76 @@ class BuiltinJudge(Judge):
     fingerprint = "builtin"
 
     def __init__(self, ontology: Ontology, settings: Settings, partial: bool = False) -> None:
-        """With `partial`, it weighs partial matches too, whatever the settings."""
-        self._ontology = ontology
+        """With `partial`, it finds partial matches too, whatever the settings."""
+        self._ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
-        self._weights, digest = load_weights(settings.fitted, PROFILES[settings.profile])
-        self.threshold = self._weights.threshold if self._weights else _WORDING_THRESHOLD
-        self.sources = f"{self.finder.fingerprint} {digest}"
+        self.shipped, shipped_digest = shipped_weights(self._profile)
+        self._fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
+        self.threshold = (self._fitted or self.shipped).threshold
+        self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
+        self._weighs_partial = not self._profile.follows_guidelines or bool(self._fitted and self._fitted.network)
         is_low = settings.threshold is not None and settings.threshold <= PARTIAL
         wants_doubts = settings.rounds == 1 if settings.model != "builtin" else settings.runners_up or is_low
-        self.partial = bool(partial or self._weights or wants_doubts)
+        self.partial = bool(partial or self._weighs_partial or wants_doubts)
 
     def candidates(self, document: Document) -> list[Candidate]:
         return self.finder.candidates(document, partial=self.partial, by_meaning=self.partial)
 
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
+        """A round's candidates go down the tree together, since each is read in the light of the others."""
+        waiting = {
+            id(each) for question in questions if isinstance(question, Choose) for each in _subjects(case, question)
+        }
+        is_new = not waiting.isdisjoint(map(id, case.candidates))
+        reached = dict(zip(map(id, case.candidates), self.descend(case.candidates), strict=True)) if is_new else {}
+        verdicts = [
+            _choose(question, (code for each in _subjects(case, question) for code in reached.get(id(each), [each])))
+            if isinstance(question, Choose)
+            else self._answer(case, question)
+            for question in questions
+        ]
+        return Answers(verdicts, Usage())
+
     def name(self, case: Case, question: Name) -> list[Verdict]:
-        return [_verdict(candidate, candidate.node) for candidate in case.candidates]
+        return list(map(Verdict.on, case.candidates))
 
     def choose(self, case: Case, question: Choose) -> list[Verdict]:
-        """The deepest option on the way to each code. How likely that code is, is left to `assess`."""
-        options, verdicts = set(question.options), []
-        for candidate in _asked_about(case, question):
-            for reached in descend(candidate, self.partial):
-                if option := next((node for node in reversed(reached.node.path) if node in options), None):
-                    verdicts.append(_verdict(reached, option))
-        return verdicts
+        return self.answer(case, [question]).verdicts[0]
 
     def assess(self, case: Case, question: Assess) -> list[Verdict]:
         """A code that some other strategy reached without a candidate keeps its probability."""
-        reached = [found.candidate for found in question.found if found.candidate]
-        verdicts = [_verdict(each, each.node, each.score) for each in self._weighed(case.document, reached)]
-        if case.profile.follows_guidelines:
-            for verdict, refusal in refusals(case, list(filter(case.accepts, verdicts))).items():
-                verdict.probability = 0
-                verdict.explain("dropped", *refusal)
+        reached = sorted((found.candidate for found in question.found if found.candidate), key=_in_order)
+        verdicts = decide(
+            case, [each for each in reached if each.exact or self._weighs_partial], self.shipped, self._fitted
+        )
+        weighed = {verdict.node for verdict in verdicts}
+        doubtful = _by_wording(
+            each for each in reached if not (each.exact or self._weighs_partial or each.node in weighed)
+        )
+        verdicts += (Verdict.on(candidate, candidate.score) for candidate in doubtful)
         return verdicts + [found for found in question.found if not found.candidate]
 
+    def descend(self, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+        """For each of a note's candidates, the billable codes that it leads to: two if it names both sides."""
+        assert self.shipped.descent
+        placed = list(map(by_own_words, candidates))
+        moved = map(with_seventh, self.shipped.descent.choose([each for own in placed for each in own]))
+        return [[next(moved) for _ in own] for own in placed]
+
     def suggestions(self, document: Document) -> list[Candidate]:
-        return self._weighed(document, self.reached(self.candidates(document)))
+        reached = [each for own in self.descend(self.candidates(document)) for each in own]
+        if self._profile.follows_guidelines and not self._fitted:  # what is reportable is for the other judge to say
+            return _best(_by_wording(reached))
+        verdicts = decide(Case(document, self._ontology, self._profile, 0), reached, self.shipped, self._fitted)
+        return _best(Candidate(mention, each.node, each.probability) for each in verdicts for mention in each.mentions)
 
     def look_up(self, phrase: str) -> list[Candidate]:
         document = Document(phrase)
         found = self.candidates(document) or self.finder.candidates(document, partial=True)
-        return _best(_by_wording(by_node(self.reached(found))))
-
-    def reached(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        return [reached for candidate in candidates for reached in descend(candidate, self.partial)]
-
-    def _weighed(self, document: Document, reached: Sequence[Candidate]) -> list[Candidate]:
-        grouped = by_node(reached)
-        return _best(self._weights.score(document, grouped, self._ontology) if self._weights else _by_wording(grouped))
+        return _best(_by_wording(with_seventh(each) for candidate in found for each in by_own_words(candidate)))
 
 
-def _asked_about(case: Case, question: Choose) -> Iterable[Candidate]:
+def _subjects(case: Case, question: Choose) -> Iterable[Candidate]:
     about = question.about
     if not about:
         return case.candidates
@@ -84,18 +102,24 @@ def _asked_about(case: Case, question: Choose) -> Iterable[Candidate]:
     return (each for each in case.candidates if each.exact and each.mention.overlaps(about.mention))
 
 
-def _verdict(candidate: Candidate, node: Node, probability: float = 1.0) -> Verdict:
-    return Verdict(probability, node, candidate.mention.status, (candidate.mention,), candidate=candidate)
+def _choose(question: Choose, reached: Iterable[Candidate]) -> list[Verdict]:
+    """The deepest option on the way to each code. How likely that code is to be reported is left to `assess`."""
+    options = set(question.options)
+    deepest = ((each, next((node for node in reversed(each.node.path) if node in options), None)) for each in reached)
+    return [Verdict.on(candidate, node=option) for candidate, option in deepest if option]
 
 
-def _by_wording(grouped: dict[Node, list[Candidate]]) -> Iterable[Candidate]:
-    return (candidate._replace(score=discounted(candidate)) for found in grouped.values() for candidate in found)
+def _in_order(candidate: Candidate) -> tuple[int, int, int]:
+    return candidate.mention.start, candidate.mention.end, candidate.node.index
+
+
+def _by_wording(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [each._replace(score=round(discounted(each), 4)) for found in by_node(candidates).values() for each in found]
 
 
 def _best(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Best first. Among the weak ones, a new category is worth more than one more code in a known category."""
-    rounded = (candidate._replace(score=round(candidate.score, 4)) for candidate in candidates)
-    ranked = sorted(rounded, key=lambda each: (-each.score, each.mention.start, each.mention.end, each.node.index))
+    ranked = sorted(candidates, key=lambda each: (-each.score, _in_order(each)))
     strong = [candidate for candidate in ranked if candidate.score >= _ALWAYS_KEPT]
     codes = {candidate.node for candidate in strong}
     room = max(0, MOST_CODES - len(codes))

@@ -12,11 +12,16 @@ from treecoder.questions import Case, Verdict
 from treecoder.text import CONCLUSIONS, Mention
 from treecoder.text.mention import SECTION_RANKS
 
+RULED_OUT = "The note later rules it out."
+PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
 _ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
 
 
-def refusals(case: Case, verdicts: list[Verdict]) -> dict[Verdict, Refusal]:
-    """Why each unreportable verdict is so. Each has one mention, and a history is recoded in place."""
+def refusals(case: Case, verdicts: list[Verdict], doubtful: Iterable[Verdict] = ()) -> dict[Verdict, Refusal]:
+    """Why each unreportable verdict is so. Each has one mention, and a history is recoded in place.
+
+    The `doubtful` ones are all refused, and bear on no other.
+    """
     by_category: defaultdict[Node | None, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         by_category[verdict.node.category].append(verdict)
@@ -30,6 +35,7 @@ def refusals(case: Case, verdicts: list[Verdict]) -> dict[Verdict, Refusal]:
     else:
         counted = _counted_in_visit(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"])
     counted = _with_support(counted, kept)
+    refused |= {verdict: _refusal(verdict, case) or PARTIAL_MATCH for verdict in doubtful}
     return refused | {verdict: _why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
 
 
@@ -168,7 +174,7 @@ def _takes_back(other: Mention, verdict: Verdict, profile: Profile, is_diagnosed
     if is_later and other.status == "negated" and not other.cues & {"history", "family", "hypothetical"}:
         is_suspicion = mention.status == "uncertain" and not (other.is_finding and mention.section in CONCLUSIONS)
         if is_suspicion or "excluded" in other.cues:
-            return Refusal("The note later rules it out.", profile.guideline("III.C", "IV.H"))
+            return Refusal(RULED_OUT, profile.guideline("III.C", "IV.H"))
     if mention.status == "uncertain":
         return None
     if other.status == other.assertion.certainty == "uncertain" and other.rank < min(2, mention.rank):

@@ -1,59 +1,66 @@
-"""The file that `treecoder fit` writes, and that ships for `mentions`."""
+"""The file that `treecoder fit` writes, and that ships for each profile."""
 
 import hashlib
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from treecoder.candidates.network import Network, probability
-from treecoder.candidates.scoring import discounted
+from treecoder.candidates.network import Network
 from treecoder.errors import InputError, SettingsError
-from treecoder.judges.builtin.priors import Priors, observe
-from treecoder.ontology import Node, Ontology
+from treecoder.judges.builtin.descent import Descent
+from treecoder.judges.builtin.priors import Priors
+from treecoder.judges.builtin.trees import Trees
 from treecoder.profiles import Profile
-from treecoder.questions import Candidate
-from treecoder.text import Document
 
 SHIPPED = Path(__file__).with_name("shipped")
-WEIGHTS_FORMAT = 1
+WEIGHTS_FORMAT = 2
 
 
-class Weights(msgspec.Struct, kw_only=True):
+class Weights(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Scores each code of a note as one corpus's coders would."""
 
-    format: int = WEIGHTS_FORMAT
-    profile: str = "mentions"
+    format: int
+    profile: str
     """The profile that its gold followed."""
     threshold: float
-    network: Network
     priors: Priors = msgspec.field(name="habits")
-
-    def score(self, document: Document, found: dict[Node, list[Candidate]], ontology: Ontology) -> list[Candidate]:
-        """A code's best mention gets the code's probability, and the others less, in step with how well they fit."""
-        grouped, rows = self.priors.rows(observe(document, found), ontology)
-        return [
-            candidate._replace(score=score * min(1.0, discounted(candidate) / discounted(candidates[0])))
-            for candidates, score in zip(grouped, probability(self.network.log_odds(rows)).tolist(), strict=True)
-            for candidate in candidates
-        ]
+    traits: dict[str, float] = {}
+    """A sparse linear model, whose score is one of the trees' features."""
+    trees: Trees | None = None
+    """Whether a code is reported."""
+    principal: Trees | None = None
+    descent: Descent | None = None
+    """Only in the shipped weights."""
+    network: Network | None = None
+    """Format 1 has this in place of the four fields above."""
 
 
 class _Versioned(msgspec.Struct):
     format: int
 
 
-def load_weights(fitted: Path | None, profile: Profile) -> tuple[Weights | None, str]:
-    """The user's weights, or else any that ship for the profile, with a digest of the file."""
-    path = fitted.expanduser() if fitted else SHIPPED / f"{profile.name}.json"
-    if not (fitted or path.exists()):
-        return None, ""
-    content = path.read_bytes()
-    try:
-        if (found := msgspec.json.decode(content, type=_Versioned).format) != WEIGHTS_FORMAT:
-            raise InputError(f"{path} has format {found}, which a newer treecoder wrote. Upgrade treecoder.")
-        weights = msgspec.json.decode(content, type=Weights)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is not a file from `treecoder fit`.") from error
+@cache
+def shipped_weights(profile: Profile) -> tuple[Weights, str]:
+    return _read(SHIPPED / f"{profile.weights}.json")
+
+
+def fitted_weights(path: Path, profile: Profile) -> tuple[Weights, str]:
+    weights, digest = _read(path.expanduser())
     if weights.profile != profile.name:
         raise SettingsError(f"{path} was fitted for --profile {weights.profile}. Use it with that one.")
-    return weights, hashlib.sha256(content).hexdigest()
+    return weights, digest
+
+
+def _read(path: Path) -> tuple[Weights, str]:
+    """The weights, with a digest of the file."""
+    content = path.read_bytes()
+    try:
+        if (found := msgspec.json.decode(content, type=_Versioned).format) > WEIGHTS_FORMAT:
+            raise InputError(f"{path} has format {found}, which a newer treecoder wrote. Upgrade treecoder.")
+        weights = msgspec.json.decode(content, type=Weights)
+        if not (weights.trees or weights.network):
+            raise msgspec.DecodeError
+        return weights, hashlib.sha256(content).hexdigest()
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is not a file from `treecoder fit`.") from error

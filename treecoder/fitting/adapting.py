@@ -1,0 +1,69 @@
+"""From notes and their gold to a file of weights."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+import msgspec
+
+from treecoder.corpus import Gold, Note
+from treecoder.errors import InputError
+from treecoder.fitting.examples import Example
+from treecoder.fitting.training import Fitted, fit_weights
+from treecoder.guidelines import apply_guidelines
+from treecoder.judges.builtin import BuiltinJudge
+from treecoder.ontology import load_ontology
+from treecoder.profiles import PROFILES
+from treecoder.questions import Case
+from treecoder.runs.inputs import check_note, encodable
+from treecoder.settings import Keywords, checked_settings
+from treecoder.storage import check_replaceable, replacing
+from treecoder.text import Document, is_english
+
+MOST_NOTES = 5_000
+"""More add little, and all of them are held in memory."""
+
+
+class Fit(NamedTuple):
+    notes: int
+    left_out: int
+    """Notes that could not be coded, or that the gold puts under another profile."""
+    threshold: float
+    micro_f1: float
+    """Cross-validated, on the reported codes."""
+
+
+def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keywords]) -> Fit:
+    """Write weights for `Coder(fitted=output)`. Give the profile that the gold follows, and code under the same one."""
+    check_replaceable(output, b'{"format":', "a file from `treecoder fit`")
+    if len(gold.codes) > MOST_NOTES:
+        raise InputError(
+            f"There are {len(gold.codes):,} labelled notes; fit takes {MOST_NOTES:,}. Pick some with --split-file."
+        )
+    settings = checked_settings(keywords)
+    ontology, profile = load_ontology(settings.release), PROFILES[settings.profile]
+    builtin = BuiltinJudge(ontology, settings)
+    examples: list[Example] = []
+    for note in notes:
+        try:
+            check_note(note.text)
+        except InputError:
+            continue
+        if is_english(note.text) and gold.profiles.get(note.id, profile.name) == profile.name:
+            case = Case(Document(encodable(note.text)), ontology, profile, 0, builtin.candidates)
+            examples.append(Example(case, gold.labels_of(note.id), len(examples)))
+    fitted = fit_weights(examples, builtin.shipped)
+    with replacing(output) as file:
+        file.write(msgspec.json.encode(fitted.weights))
+    return Fit(len(examples), len(gold.codes) - len(examples), fitted.weights.threshold, held_out_f1(examples, fitted))
+
+
+def held_out_f1(examples: Iterable[Example], fitted: Fitted) -> float:
+    hits = errors = 0
+    for example, (decision, log_odds) in zip(examples, fitted.held_out, strict=True):
+        example.case.threshold = fitted.weights.threshold
+        reported = {code.code for code in apply_guidelines(example.case, decision.verdicts(log_odds)).codes}
+        found = [not reported.isdisjoint(label.codes) for label, _ in example.gold if label.required]
+        hits += sum(found)
+        errors += found.count(False) + len(reported.difference(*(label.codes for label in example.labels)))
+    return 2 * hits / max(2 * hits + errors, 1)

@@ -1,0 +1,145 @@
+"""Fit `builtin`'s descent and decision to labelled notes. Each note's features come from what the others teach."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from treecoder.candidates.network import probability
+from treecoder.errors import InputError
+from treecoder.fitting.examples import Example
+from treecoder.fitting.learners import fit_traits, fit_trees
+from treecoder.fitting.priors import learn_priors
+from treecoder.judges.builtin.decision import Decision, LogOdds
+from treecoder.judges.builtin.descent import Context, Descent, with_seventh
+from treecoder.judges.builtin.priors import Priors
+from treecoder.judges.builtin.trees import Row, matrix
+from treecoder.judges.builtin.weights import WEIGHTS_FORMAT, Weights
+from treecoder.ontology import Node
+from treecoder.threshold import best_threshold
+
+FEWEST_NOTES = 20
+_FOLDS, _CHECK_FOLDS = 10, 5
+_UNSETTLED = 0.25
+"""The weight of a code that the gold leaves to the coder."""
+_LEAST_ROWS = 10
+_TOLERANCE = 0.005
+"""The threshold is the lowest whose F1 is this near the best, since rare codes gain from every step down."""
+
+
+class Fitted(NamedTuple):
+    weights: Weights
+    held_out: list[tuple[Decision, dict[Node, LogOdds]]]
+    """For each note, what trees that were fitted without it say."""
+
+
+def fit_weights(examples: Sequence[Example], base: Weights | None = None) -> Fitted:
+    """With a `base`, its descent is kept and its decision is one of the features, so that a few notes suffice."""
+    with threadpool_limits(1):  # more threads change the sums, and spin on a busy machine
+        descent, descents = (None, [base.descent] * _FOLDS) if base and base.descent else fit_descent(examples)
+        reached = [list(map(with_seventh, descents[each.source % _FOLDS].choose(each.placed))) for each in examples]
+        firsts = {each.source: at for at, each in reversed(list(enumerate(examples)))}
+        counted = {source: examples[at].counted(reached[at]) for source, at in sorted(firsts.items())}
+        *by_fold, priors = (
+            learn_priors([each for source, each in counted.items() if source % _FOLDS != fold], base and base.priors)
+            for fold in range(_FOLDS + 1)
+        )
+        decisions = [
+            Decision(each.case, found, by_fold[each.source % _FOLDS], base)
+            for each, found in zip(examples, reached, strict=True)
+        ]
+        fitted = _fit_decision(examples, decisions, priors)
+    fitted.weights.descent = descent
+    return fitted
+
+
+def fit_descent(examples: Sequence[Example]) -> tuple[Descent, list[Descent]]:
+    """The descent, and for each fold one whose counts leave that fold out."""
+    seen: list[set[tuple[str, str]]] = [
+        {(each.node.code, stem.code) for each in example.placed if each.exact for stem in example.right_stems(each)}
+        for example in examples
+    ]
+
+    def moves(without: int) -> dict[str, dict[str, int]]:
+        counts: dict[str, dict[str, int]] = defaultdict(Counter)
+        originals = {
+            example.source: pairs
+            for example, pairs in zip(examples, seen, strict=True)
+            if example.source % _FOLDS != without
+        }
+        for named, right in sorted(pair for pairs in originals.values() for pair in pairs):
+            counts[named][right] += 1
+        return dict(counts)
+
+    by_fold = [moves(fold) for fold in range(_FOLDS)]
+    rows: list[Row] = []
+    right, weights = [], []
+    for example in examples:
+        context, repeats = Context(example.placed), Counter(each.node for each in example.placed)
+        for candidate in example.placed:
+            stems = example.right_stems(candidate)
+            offer = context.offer(candidate, by_fold[example.source % _FOLDS]) if stems else {}
+            rows += offer.values()
+            right += [node in stems for node in offer]
+            weights += [example.weight / repeats[candidate.node] ** 0.5] * len(offer)
+    columns = _columns(rows)
+    trees = fit_trees(matrix(rows, columns), np.array(right), np.array(weights), columns, 120)
+    return Descent(trees, moves(-1)), [Descent(trees, each) for each in by_fold]
+
+
+def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], priors: Priors) -> Fitted:
+    targets = [target for each, one in zip(examples, decisions, strict=True) for target in each.targets(one.reading)]
+    right, settled, principal = np.array(targets, bool).reshape(-1, 3).T
+    if len(examples) < FEWEST_NOTES or min(right.sum(), (~right).sum()) < FEWEST_NOTES:
+        raise InputError(
+            f"Fitting needs at least {FEWEST_NOTES} labelled notes whose codes can be found in their text; "
+            f"there are {len(examples)} notes, with {int(right.sum())} such codes."
+        )
+    sizes = [len(decision.nodes) for decision in decisions]
+    sources, weights = (np.repeat([getattr(each, name) for each in examples], sizes) for name in ("source", "weight"))
+    has_first = np.repeat([each.has_principal for each in examples], sizes)
+    trusted = weights * np.where(settled, 1, _UNSETTLED)
+    traits, scores = fit_traits([each for one in decisions for each in one.traits], right, trusted, sources % _FOLDS)
+    by_note = [part.tolist() for part in np.split(scores, np.cumsum(sizes)[:-1])]
+    columns = _columns(row for one, own in zip(decisions, by_note, strict=True) for row in one.rows(own))
+    tables = [one.table(own, columns) for one, own in zip(decisions, by_note, strict=True)]
+    table = np.vstack(tables)
+    globals()["DEBUG"] = locals()
+
+    def fitted(rows: NDArray[np.bool_]) -> Weights:
+        ranked = rows & has_first
+        first = (
+            fit_trees(table[ranked], principal[ranked], weights[ranked], {}, 120)
+            if len(set(principal[ranked])) > 1
+            else None
+        )
+        trees = fit_trees(table[rows], right[rows], trusted[rows], columns, 250)
+        profile = examples[0].case.profile.name
+        return Weights(
+            format=WEIGHTS_FORMAT,
+            profile=profile,
+            threshold=0,
+            priors=priors,
+            traits=traits,
+            trees=trees,
+            principal=first,
+        )
+
+    parts = [fitted(sources % _CHECK_FOLDS != fold) for fold in range(_CHECK_FOLDS)]
+    held_out = [
+        (decision, decision.by_trees(own, parts[each.source % _CHECK_FOLDS]))
+        for each, decision, own in zip(examples, decisions, tables, strict=True)
+    ]
+    chances = probability(np.array([odds.reported for _, of_note in held_out for odds in of_note.values()]))
+    required = sum(label.required for each in examples for label, _ in each.gold)
+    whole = fitted(sources >= 0)
+    whole.threshold = round(best_threshold(chances[settled], right[settled], required, _TOLERANCE)[0], 2)
+    return Fitted(whole, held_out)
+
+
+def _columns(rows: Iterable[Row]) -> dict[str, int]:
+    counts = Counter(name for row in rows for name, value in row.items() if value)
+    return {name: at for at, name in enumerate(sorted(name for name, count in counts.items() if count >= _LEAST_ROWS))}

@@ -1,0 +1,137 @@
+"""How likely each of a note's codes is to be reported, and to come first."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treecoder.candidates.network import probability
+from treecoder.candidates.scoring import by_node, discounted
+from treecoder.judges.builtin.features import EXACT, describe, read
+from treecoder.judges.builtin.priors import PRIOR_FEATURES, Priors
+from treecoder.judges.builtin.rules import refusals
+from treecoder.judges.builtin.trees import Row, matrix
+from treecoder.judges.builtin.weights import Weights
+from treecoder.ontology import Node
+from treecoder.questions import Candidate, Case, Verdict
+
+_UNLIKELY = "From where and how the note says it, a coder would hardly report it."
+_NONE = -9.0
+"""The log-odds of a code that is not there."""
+
+
+class LogOdds(NamedTuple):
+    reported: float
+    first: float | None
+
+
+def decide(case: Case, reached: Sequence[Candidate], shipped: Weights, fitted: Weights | None) -> list[Verdict]:
+    """A user's weights take what the shipped ones say as a feature."""
+    if fitted and fitted.network:
+        return _by_format_1(case, reached, fitted)
+    decision = Decision(case, reached, (fitted or shipped).priors, shipped if fitted else None)
+    return decision.verdicts(decision.log_odds(fitted or shipped))
+
+
+class Decision:
+    """A note's codes and their features, under one set of priors."""
+
+    def __init__(self, case: Case, reached: Sequence[Candidate], priors: Priors, base: Weights | None = None) -> None:
+        codes, learnt = priors.with_learnt(by_node(reached), case)
+        self.case = case
+        self.reading = read(case, [each for found in codes.values() for each in found])
+        self.nodes = list(self.reading.codes)
+        self._prior_rows = np.array(priors.rows(self.reading.candidates, learnt), np.float32).reshape(
+            -1, PRIOR_FEATURES
+        )
+        described = list(describe(case, self.reading))
+        self._rows, self.traits = [row for row, _ in described], [traits for _, traits in described]
+        self._base = Decision(case, reached, base.priors).log_odds(base) if base else {}
+        for node, row in zip(self.nodes, self._rows, strict=True) if base else ():
+            reported, first = self._base.get(node, (_NONE, _NONE))
+            row |= {"shipped": reported, "shipped first": first or 0}
+
+    def rows(self, scores: Sequence[float]) -> Iterator[Row]:
+        """Each code's features, with its score by its traits and how that stands among the note's other codes."""
+        nodes, ranked = self.nodes, sorted(range(len(scores)), key=lambda at: -scores[at])
+        diagnoses = [at for at in ranked if not nodes[at].groups & {"symptom", "lasting status", "external cause"}]
+        expected = sum(1 / (1 + math.exp(-score)) for score in scores)
+        places = {at: place for place, at in enumerate(ranked)}
+        under: dict[Node | None, list[int]] = {}
+        for at in ranked:
+            for heading in {nodes[at].category, nodes[at].block, nodes[at].chapter}:
+                under.setdefault(heading, []).append(at)
+
+        def rival(among: list[int], at: int) -> float:
+            return next((scores[other] for other in among[:2] if other != at), _NONE)
+
+        for at, (node, row) in enumerate(zip(nodes, self._rows, strict=True)):
+            yield row | {
+                "traits": scores[at],
+                "traits place": places[at],
+                "traits behind": rival(ranked, at) - scores[at],
+                "expected codes": expected,
+                "best diagnosis": rival(diagnoses, at),
+                "best in category": rival(under[node.category], at),
+                "best in block": rival(under[node.block], at),
+                "best in chapter": rival(under[node.chapter], at),
+            }
+
+    def table(self, scores: Sequence[float], columns: dict[str, int]) -> NDArray[np.float32]:
+        return np.hstack([self._prior_rows, matrix(list(self.rows(scores)), columns)])
+
+    def log_odds(self, weights: Weights) -> dict[Node, LogOdds]:
+        assert weights.trees
+        scores = [math.fsum(weights.traits.get(trait, 0) for trait in traits) for traits in self.traits]
+        return self.by_trees(self.table(scores, weights.trees.columns), weights)
+
+    def by_trees(self, table: NDArray[np.float32], weights: Weights) -> dict[Node, LogOdds]:
+        assert weights.trees
+        if weights.principal:
+            first = weights.principal.log_odds(table).tolist()
+        else:  # its gold did not say which code came first
+            first = [self._base.get(node, LogOdds(_NONE, _NONE)).first if self._base else None for node in self.nodes]
+        return dict(zip(self.nodes, map(LogOdds, weights.trees.log_odds(table).tolist(), first), strict=True))
+
+    def verdicts(self, log_odds: dict[Node, LogOdds]) -> list[Verdict]:
+        """One for each code. Its evidence is the mentions that the rules pass, if there are any."""
+        refused, verdicts = self.reading.refused, []
+        for node, found in self.reading.codes.items():
+            cited = [each for each in found if each not in refused] or found
+            cited = [each for each in cited if 2 * each.probability >= cited[0].probability]
+            best = min(cited, key=lambda each: (each.mention.rank, each.status != "present"))
+            chance = round(1 / (1 + math.exp(-log_odds[node].reported)), 4)
+            mentions = tuple(each.mention for each in cited)
+            verdicts.append(
+                verdict := replace(best, probability=chance, mentions=mentions, principal=log_odds[node].first)
+            )
+            if not self.case.profile.follows_guidelines:
+                continue
+            if not self.case.accepts(verdict) and best.probability >= EXACT:
+                verdict.explain("dropped", *refused.get(best, (_UNLIKELY, None)))
+            elif verdict.status == "historical" and "personal history" not in node.groups:
+                verdict.status = "present"  # it is this code that was weighed, and not its history
+        for barred in (each for each in self.reading.barred if each.probability >= EXACT):
+            verdicts.append(replace(barred, probability=0))
+            verdicts[-1].explain("dropped", *refused[barred])
+        return verdicts
+
+
+def _by_format_1(case: Case, reached: Sequence[Candidate], weights: Weights) -> list[Verdict]:
+    """Such weights score only a code's wording, so the rules decide whether it is reportable."""
+    assert weights.network
+    codes, learnt = weights.priors.with_learnt(by_node(reached), case)
+    chances = probability(weights.network.log_odds(weights.priors.rows(codes, learnt))).tolist()
+    verdicts = [
+        Verdict.on(each, round(chance * discounted(each) / discounted(found[0]), 4))
+        for found, chance in zip(codes.values(), chances, strict=True)
+        for each in found
+    ]
+    accepted = list(filter(case.accepts, verdicts))
+    for verdict, refusal in refusals(case, accepted).items() if case.profile.follows_guidelines else ():
+        verdict.probability = 0
+        verdict.explain("dropped", *refusal)
+    return verdicts
