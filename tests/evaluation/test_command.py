@@ -83,6 +83,39 @@ def test_a_note_that_fails_in_a_run_is_reported_and_fails_the_command(treecoder_
     assert "failed notes" in treecoder_eval(f"--gold dev {server.flags}", status=1).out
 
 
+def write_labelled(path, **profiles):
+    note = {"text": "The patient has hypertension.", "labels": [{"codes": ["I11.9", "I10"], "principal": True}]}
+    path.write_text("\n".join(json.dumps({"id": id, "profile": name, **note}) for id, name in profiles.items()))
+
+
+def test_each_note_is_coded_under_its_own_profile_unless_one_is_given(treecoder_eval, server, tmp_path):
+    write_labelled(tmp_path / "g.jsonl", a="outpatient", b="mentions", c="", d="outpatient")
+
+    def profiles(folder, flags):
+        assert "first code" in treecoder_eval(f"--gold g.jsonl {flags} --save {folder}").out
+        lines = map(json.loads, next((tmp_path / folder).iterdir()).read_text().splitlines())
+        return {line["id"]: line["signature"].partition("profile=")[2].split()[0] for line in lines}
+
+    own = profiles("own", server.flags.replace("--profile mentions", ""))
+    assert own == {"a": "outpatient", "b": "mentions", "c": "inpatient", "d": "outpatient"}
+    assert profiles("given", server.flags) == dict.fromkeys("abcd", "mentions")
+
+
+def test_a_cap_holds_across_profiles(treecoder_eval, server, tmp_path):
+    write_labelled(tmp_path / "g.jsonl", a="outpatient", b="mentions")
+    flags = server.flags.replace("--profile mentions", "--cap-calls 1")
+    assert "--cap-calls" in treecoder_eval(f"--gold g.jsonl {flags}", status=1).err
+    assert len(server.requests) == 1
+
+
+def test_an_unknown_profile_matters_only_if_it_would_be_used(treecoder_eval, server, tmp_path):
+    write_labelled(tmp_path / "g.jsonl", a="outpatient", b="Smith")
+    [line] = treecoder_eval("--gold g.jsonl --model builtin", status=1).err.splitlines()
+    assert "notes: b." in line and "smith" not in line.lower()
+    treecoder_eval("--gold g.jsonl --pred run.tsv")
+    treecoder_eval(f"--gold g.jsonl {server.flags}")
+
+
 def test_mimic_leaves_the_machine_only_when_allowed(treecoder_eval, server, tmp_path, monkeypatch):
     command = f"--gold {write_mimic(tmp_path / 'mimic')} {server.flags}"
     treecoder_eval(command)

@@ -65,7 +65,7 @@ def test_what_is_not_ranked_counts_against_a_ranking():
 def test_a_resample_scores_as_the_notes_that_were_drawn():
     random = np.random.default_rng(1)
     gold, predicted = ([set(random.choice(CODES, 2)) for _ in range(6)] for _ in range(2))
-    samples = bootstrap.resample(tally(gold, predicted), np.arange(6.0), "all", resamples=5)
+    samples = bootstrap.resample(tally(gold, predicted), [np.arange(6.0)], "all", resamples=5)
     for weights, sample in zip(next(bootstrap.draws(6, 5)).T, samples.T, strict=True):
         drawn = np.repeat(np.arange(6), weights.astype(int))
         expected = reference([gold[n] for n in drawn], [predicted[n] for n in drawn], CODES, macro_over_predicted=True)
@@ -80,7 +80,7 @@ def test_micro_intervals_cover_the_true_score_95_times_in_100():
     covered = 0
     for rows in np.split(np.arange(20_000), 200):
         table = tally(*([np.flatnonzero(row) for row in side[rows]] for side in (truth, guesses)))
-        samples = bootstrap.resample(table, np.zeros(len(rows)), "all", resamples=256)
+        samples = bootstrap.resample(table, [], "all", resamples=256)
         low, high = bootstrap.interval(table.scores().micro_f1, samples[list(Scores.model_fields).index("micro_f1")])
         covered += low <= true_score <= high
     assert 180 <= covered <= 197

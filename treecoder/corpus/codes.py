@@ -52,6 +52,12 @@ def number_in(cell: Any) -> float | None:
     return None if math.isnan(number) else number
 
 
+def place_in(cell: Any) -> float:
+    """A code's place in its note's sequence. One with no number comes last."""
+    number = int(cell) if str(cell).isdecimal() else number_in(cell)  # small ints are shared, floats are not
+    return math.inf if number is None else number
+
+
 class CodeTable:
     """The id and code columns of a table. Where there is no header, as in CodiEsp's files, their contents tell."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treecoder.corpus import formats
-from treecoder.corpus.codes import CodeTable, codes_in, is_procedure, number_in
+from treecoder.corpus.codes import CodeTable, codes_in, is_procedure, place_in
 from treecoder.corpus.files import file_encoding
 from treecoder.corpus.layouts import ID_NAMES, SEQUENCE_NAMES, TEXT_NAMES, codiesp_texts, mimic_file, note_key
 from treecoder.corpus.notes import some
@@ -146,7 +146,7 @@ def _read_codes(source: CodeTable) -> Gold:
         gold.codes.setdefault(id, []).extend(codes)
         _take_profile(gold, id, profile)
         if order:
-            places.setdefault(id, []).extend([_place(place)] * len(codes))
+            places.setdefault(id, []).extend([place_in(place)] * len(codes))
     for id, numbers in places.items():
         gold.codes[id] = [code for _, code in sorted(zip(numbers, gold.codes[id], strict=True), key=lambda p: p[0])]
     gold.is_ordered = any(place < inf for numbers in places.values() for place in numbers)
@@ -204,11 +204,6 @@ def _label(item: dict[str, Any]) -> Label:
 def _take_profile(gold: Gold, id: str, cell: Any = None) -> None:
     if cell and (name := str(cell).strip().lower()):
         gold.profiles.setdefault(id, name)
-
-
-def _place(cell: Any) -> float:
-    number = int(cell) if str(cell).isdecimal() else number_in(cell)  # small ints are shared, floats are not
-    return inf if number is None else number
 
 
 def _keep_diagnoses(gold: Gold, path: Path) -> None:

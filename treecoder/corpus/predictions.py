@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treecoder.corpus import formats
-from treecoder.corpus.codes import CodeTable, codes_in, number_in
+from treecoder.corpus.codes import CodeTable, codes_in, number_in, place_in
 from treecoder.corpus.files import file_encoding
 from treecoder.corpus.gold import read_mapping
-from treecoder.corpus.layouts import note_key
+from treecoder.corpus.layouts import SEQUENCE_NAMES, note_key
 from treecoder.errors import InputError
 from treecoder.result import RESULT_FORMAT
 
@@ -19,6 +19,7 @@ class Prediction(NamedTuple):
     """What scoring needs of one note's result. It holds none of the note's words."""
 
     codes: list[str]
+    """In sequence, the principal diagnosis first."""
     ranked: list[str]
     """The codes and any runners-up, best score first; in the order given where there are no scores."""
     complete: bool = True
@@ -118,8 +119,10 @@ def _by_id(lines: Iterable[tuple[str, Prediction]], path: Path) -> dict[str, Pre
 def _from_table(source: CodeTable) -> dict[str, Prediction]:
     scored: dict[str, dict[str, float]] = {}
     notes: dict[str, Prediction] = {}
+    places: dict[str, dict[str, float]] = {}
+    order = source.table.find(*SEQUENCE_NAMES)
     columns = map(source.table.find, ("complete", "truncated", "signature"))
-    for id, codes, (score, complete, truncated, signature) in source.rows(source.score_column, *columns):
+    for id, codes, (score, place, complete, truncated, signature) in source.rows(source.score_column, order, *columns):
         id = re.sub(r"^'(?=[-=+@])", "", id)  # the mark that keeps a spreadsheet from running a cell
         if id not in scored:
             scored[id] = {}
@@ -127,7 +130,12 @@ def _from_table(source: CodeTable) -> dict[str, Prediction]:
             notes[id] = Prediction([], [], finished, cut, signature=sys.intern(str(signature or "")))
         for code in codes:
             scored[id].setdefault(code, number_in(score) or 0)
+            if order:
+                places.setdefault(id, {}).setdefault(code, place_in(place))
+    in_sequence = {id: sorted(numbers, key=numbers.__getitem__) for id, numbers in places.items()}
     return {
-        id: notes[id]._replace(codes=list(scores), ranked=sorted(scores, key=lambda code: -scores[code]))
+        id: notes[id]._replace(
+            codes=in_sequence.get(id) or list(scores), ranked=sorted(scores, key=lambda code: -scores[code])
+        )
         for id, scores in scored.items()
     }

@@ -1,6 +1,6 @@
 """Intervals and paired tests from resampling the notes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,18 +10,19 @@ SEED = 0
 _BATCH = 32
 
 
-def resample(tally: Tally, precisions: Floats, macro: Macro, resamples: int) -> Floats:
-    """The fields of `Scores`, then MAP, for each resample. Every call draws the same notes, so systems are paired.
+def resample(tally: Tally, by_note: Sequence[Floats], macro: Macro, resamples: int) -> Floats:
+    """For each resample: the fields of `Scores`, then the mean of each measure in `by_note`, skipping its NaNs.
 
+    Every call draws the same notes, so systems are paired.
     A resample is a weight for each note, so one sparse product gives the counts of a whole batch of them.
     """
     by_label = [matrix.T.tocsr() for matrix in (tally.gold, tally.predicted, tally.hits)]
-    for_map = np.array([np.nan_to_num(precisions), ~np.isnan(precisions)], np.float32)
+    for_means = [np.array([np.nan_to_num(values), ~np.isnan(values)], np.float32) for values in by_note]
     batches = []
-    for weights in draws(len(precisions), resamples):
+    for weights in draws(tally.gold.shape[0], resamples):
         gold, predicted, hits = (matrix @ weights for matrix in by_label)
-        total, notes = for_map @ weights
-        batches.append(np.vstack([measure(gold, predicted, hits, macro), total / np.maximum(notes, 1)]))
+        means = [total / np.maximum(notes, 1) for total, notes in (pair @ weights for pair in for_means)]
+        batches.append(np.vstack([measure(gold, predicted, hits, macro), *means]))
     return np.hstack(batches)
 
 

@@ -4,18 +4,18 @@ import hashlib
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, combinations
 
 import numpy as np
 
 from treecoder import __version__
-from treecoder.corpus import Gold, Prediction
+from treecoder.corpus import Gold, Label, Prediction
 from treecoder.corpus.code_lists import Conversions
 from treecoder.corpus.codes import is_procedure
 from treecoder.corpus.layouts import note_key
 from treecoder.errors import InputError, SettingsError
-from treecoder.evaluation import bootstrap
+from treecoder.evaluation import bootstrap, matching
 from treecoder.evaluation.folding import Folder
 from treecoder.evaluation.losses import where_lost
 from treecoder.evaluation.metrics import Floats, Scores, Tally, average_precisions, precision_at, tally
@@ -30,7 +30,7 @@ RANKS = (1, 5, 8, 15)
 BANDS = {0: "unseen", 1: "1-4", 5: "5-19", 20: "20-99", 100: "100-999", 1000: "1000+"}
 """Each band's name, by the fewest training notes that put a code in it."""
 
-_RESAMPLED = (*Scores.model_fields, "map")
+_RESAMPLED = (*Scores.model_fields, "map", "first_code")
 _NO_PREDICTION = Prediction([], [])
 
 System = Mapping[str, Prediction]
@@ -72,11 +72,18 @@ class Evaluator:
         self._labels = set(labels or self._train)
         self._without = tuple(sorted(map(normalise_code, without)))
         self._why_cut = cache(self._reason_to_cut)
+        self._group_of = cache(self._group)
 
-        self._vocabulary = set(chain.from_iterable(gold.codes.values()))
+        # Plain gold, which may run to millions of codes, needs no matching and is not held as labels.
+        self._labelled = [self._labels_of(id) for id in gold.codes] if gold.labels else []
+        self._listed = list(map(matching.listed, self._labelled) if self._labelled else gold.codes.values())
+        self._vocabulary = set(chain.from_iterable(self._listed))
         self._folds = (gold.is_mimic or bool(conversions)) if fold is None else fold
         self._conversions = conversions or {}
-        self._truth = list(map(set, self._cut(gold.codes.values())))
+        self._truth: Sequence[Collection[str]] = [matching.required(labels) for labels in self._labelled] or [
+            set(codes) for codes in self._cut(self._listed)
+        ]
+        self._principals = list(map(self._principal_codes, gold.codes)) if gold.labels or gold.is_ordered else []
         if not any(self._truth):
             raise InputError(f"No gold code is left to score under protocol {protocol} and these options.")
 
@@ -88,14 +95,15 @@ class Evaluator:
         pairs = combinations(scored, 2) if self.resamples else ()
         counts = {kind: Count(count=count) for kind, count in self.gold.left_out.items()}
         counts["ids also in the training set"] = Count.of(self._seen)
-        counts |= _count_by(self._oddity, self.gold.codes.values()) | _count_by(self._why_cut, self.gold.codes.values())
+        tested = ["micro_f1", "macro_f1", *(["first_code"] if any(self._principals) else [])]
+        counts |= _count_by(self._oddity, self._listed) | _count_by(self._why_cut, self.gold.codes.values())
         return Evaluation(
             protocol=self.protocol,
             release=self.ontology.release,
             notes=len(self._truth),
             gold_codes=sum(map(len, self._truth)),
             systems=[scores for scores, _ in scored],
-            comparisons=[_compare(*pair, metric) for pair in pairs for metric in ("micro_f1", "macro_f1")],
+            comparisons=[_compare(*pair, metric) for pair in pairs for metric in tested],
             counts=_nonzero(counts),
             signature=self._signature(),
         )
@@ -109,16 +117,27 @@ class Evaluator:
             folds: Counter[str] = Counter()
             codes, ranked = self._fold(codes, folds), self._fold(ranked, Counter())
             counts["folded codes"] = Count.of(folds)
-        counts |= _count_by(self._why_cut, codes)
-        codes, ranked = self._cut(codes), self._cut(ranked)
+        reported, ranked = self._cut(codes), self._match(self._cut(ranked))
+        cut = (
+            [code for code in old if code not in new] for old, new in zip(codes, reported, strict=True) if old != new
+        )
+        counts |= _count_by(self._why_cut, cut)
+        counts["acceptable codes, not scored"] = Count.of(self._acceptable(reported))
+        codes = self._match(reported)
 
-        table = tally(self._truth, codes)
-        precisions = average_precisions(self._truth, ranked)
-        estimates = table.scores(self._macro).model_dump() | {"map": float(np.nanmean(precisions))}
+        table = tally(self._truth, codes, repeats=bool(self._labelled))
+        by_note = {"map": average_precisions(self._truth, ranked)}
+        if any(self._principals):
+            notes = zip(self._principals, reported, strict=True)
+            by_note["first_code"] = np.array(
+                [bool(got) and got[0] in right if right else np.nan for right, got in notes]
+            )
+        means = {metric: float(np.nanmean(values)) for metric, values in by_note.items()}
+        estimates = table.scores(self._macro).model_dump() | means
         samples: Floats = np.empty(0)
         intervals = {}
         if self.resamples:
-            samples = bootstrap.resample(table, precisions, self._macro, self.resamples)
+            samples = bootstrap.resample(table, list(by_note.values()), self._macro, self.resamples)
             for (metric, estimate), row in zip(estimates.items(), samples, strict=True):
                 low, high = bootstrap.interval(estimate, np.asarray(row))
                 intervals[metric] = (max(low, 0), min(high, 1))
@@ -127,9 +146,9 @@ class Evaluator:
             **estimates,
             precision_at={k: precision_at(k, self._truth, ranked) for k in RANKS},
             intervals=intervals,
-            levels={level: self._at_level(table, level) for level in LEVELS},
+            levels={level: self._at_level(table, reported, level) for level in LEVELS},
             bands=self._bands(table) if self._train else {},
-            per_note={"codes": sum(map(len, codes)) / len(codes), **_mean_usage(predictions)},
+            per_note={"codes": sum(map(len, reported)) / len(reported), **_mean_usage(predictions)},
             losses=self._losses(found, codes) if any(p.search for p in predictions) else {},
             counts=_nonzero(counts),
             signature=" + ".join(sorted({p.signature or p.release for p in predictions} - {""})),
@@ -162,15 +181,37 @@ class Evaluator:
     def _fold(self, notes: Sequence[list[str]], folds: Counter[str]) -> list[list[str]]:
         folder = Folder(self._vocabulary, self.ontology, self._conversions)
         folded = []
-        for codes, gold in zip(notes, map(set, self.gold.codes.values()), strict=True):
+        for codes, gold in zip(notes, map(set, self._listed), strict=True):
             olds = [folder.fold(code, gold) for code in codes]
             folds.update(f"{code} to {old}" for code, old in zip(codes, olds, strict=True) if code != old)
             folded.append(list(dict.fromkeys(olds)))
         return folded
 
+    def _labels_of(self, id: str) -> list[Label]:
+        """A label whose best code is cut counts for nothing, whichever of its codes is reported."""
+        labels = self.gold.labels_of(id)
+        return [Label(label.codes, required=False) if self._why_cut(label.codes[0]) else label for label in labels]
+
+    def _principal_codes(self, id: str) -> list[str]:
+        return matching.listed(label for label in self._labels_of(id) if label.principal)
+
+    def _match(self, notes: Sequence[list[str]]) -> list[list[str]]:
+        return list(map(matching.match, self._labelled, notes)) if self._labelled else list(notes)
+
+    def _acceptable(self, notes: Sequence[list[str]]) -> Counter[str]:
+        """The reported codes that are in a label, but in no required one."""
+        found: Counter[str] = Counter()
+        for labels, codes in zip(self._labelled, notes, strict=False):
+            found.update(code for code in codes if not matching.match(labels, [code]))
+        return found
+
     def _cut(self, notes: Collection[list[str]]) -> list[list[str]]:
         cut = set(filter(self._why_cut, set(chain.from_iterable(notes))))
-        return [codes if cut.isdisjoint(codes) else [code for code in codes if code not in cut] for codes in notes]
+        if not self._labelled:
+            return [codes if cut.isdisjoint(codes) else [code for code in codes if code not in cut] for codes in notes]
+        spared = (matching.listed(label for label in labels if label.required) for labels in self._labelled)
+        pairs = zip(notes, spared, strict=True)  # an alternative still hits a label whose best code is kept
+        return [[code for code in codes if code in right or code not in cut] for codes, right in pairs]
 
     def _reason_to_cut(self, code: str) -> str | None:
         if is_procedure(code):
@@ -185,11 +226,17 @@ class Evaluator:
             return None
         return "split or incomplete codes" if code in self.ontology else "retired or unknown codes"
 
-    def _at_level(self, table: Tally, level: str) -> Scores:
-        categories = [code[:3] for code in table.labels]
-        nodes = {name: self.ontology.get(name) for name in set(categories)}
-        groups = {name: getattr(node, level).code if node and node.category else name for name, node in nodes.items()}
-        return table.grouped([groups[name] for name in categories]).scores(self._macro)
+    def _group(self, level: str, code: str) -> str:
+        node = self.ontology.get(code[:3])
+        return getattr(node, level).code if node and node.category else code[:3]
+
+    def _at_level(self, table: Tally, reported: list[list[str]], level: str) -> Scores:
+        group_of = partial(self._group_of, level)
+        if not self._labelled:
+            return table.grouped(list(map(group_of, table.labels))).scores(self._macro)
+        notes = [matching.grouped(labels, group_of) for labels in self._labelled]
+        matched = [matching.match(labels, map(group_of, codes)) for labels, codes in zip(notes, reported, strict=True)]
+        return tally(list(map(matching.required, notes)), matched).scores(self._macro)
 
     def _bands(self, table: Tally) -> dict[str, BandScores]:
         floors = list(BANDS)
@@ -198,14 +245,15 @@ class Evaluator:
             members[floors[bisect_right(floors, self._train[code]) - 1]].add(code)
         parts = {BANDS[floor]: table.only(codes) for floor, codes in members.items()}
         return {
-            name: BandScores(**part.scores(self._macro).model_dump(), gold_codes=part.gold.nnz)
+            name: BandScores(**part.scores(self._macro).model_dump(), gold_codes=int(part.gold.sum()))
             for name, part in parts.items()
             if part.gold.nnz
         }
 
     def _losses(self, predictions: list[Prediction | None], codes: list[list[str]]) -> dict[str, int]:
         notes = zip(self._truth, codes, predictions, strict=True)
-        places = Counter(where_lost(code, p, self.ontology) for gold, got, p in notes for code in gold.difference(got))
+        missed = ((code, p) for gold, got, p in notes for code in (Counter(gold) - Counter(got)).elements())
+        places = Counter(where_lost(code, p, self.ontology) for code, p in missed)
         return dict(sorted(places.items(), key=lambda item: (-item[1], item[0])))
 
     def _commonest(self) -> Prediction:
@@ -219,6 +267,8 @@ class Evaluator:
 
     def _signature(self) -> str:
         notes = sorted(f"{id} {sorted(codes)}" for id, codes in self.gold.codes.items())
+        if self.gold.labels:
+            notes = sorted(f"{id} {sorted(label[:3] for label in self.gold.labels_of(id))}" for id in self.gold.codes)
         parts = {
             "protocol": self.protocol,
             "release": self.ontology.release,

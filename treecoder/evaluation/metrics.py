@@ -25,7 +25,7 @@ class Scores(BaseModel):
 
 
 class Tally(NamedTuple):
-    """Three matrices of notes by labels, which are 1 where a label is gold, predicted, or both."""
+    """Three matrices of notes by labels, which count how often a label is gold, predicted, or both."""
 
     labels: list[str]
     gold: csr_array
@@ -40,22 +40,22 @@ class Tally(NamedTuple):
         """The same notes with each label replaced by its group, which then counts once in a note."""
         names, columns = np.unique(groups, return_inverse=True)
         gold, predicted = (_matrix(columns[m.indices], m.indptr, len(names)) for m in (self.gold, self.predicted))
-        return Tally(names.tolist(), gold, predicted, gold.multiply(predicted))
+        return Tally(names.tolist(), gold, predicted, gold.minimum(predicted))
 
     def only(self, labels: Collection[str]) -> "Tally":
         kept = [index for index, label in enumerate(self.labels) if label in labels]
         return Tally([self.labels[i] for i in kept], self.gold[:, kept], self.predicted[:, kept], self.hits[:, kept])
 
 
-def tally(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]) -> Tally:
-    """Compare two lists that hold each note's labels, in the same order of notes."""
+def tally(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]], repeats: bool = False) -> Tally:
+    """Compare two lists that hold each note's labels, in the same order. A label counts once, unless `repeats`."""
     columns: dict[str, int] = defaultdict(count().__next__)
     sides = [
         (np.fromiter(map(columns.__getitem__, chain.from_iterable(side)), np.int32), np.cumsum([0, *map(len, side)]))
         for side in (gold, predicted)
     ]
-    truth, guesses = (_matrix(indices, starts, len(columns)) for indices, starts in sides)
-    return Tally(list(columns), truth, guesses, truth.multiply(guesses))
+    truth, guesses = (_matrix(indices, starts, len(columns), repeats) for indices, starts in sides)
+    return Tally(list(columns), truth, guesses, truth.minimum(guesses))
 
 
 def score_sets(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]], macro: Macro = "all") -> Scores:
@@ -90,8 +90,9 @@ def _ratios(gold: Floats, predicted: Floats, hits: Floats) -> tuple[Floats, Floa
     return hits / np.maximum(predicted, 1), hits / np.maximum(gold, 1), 2 * hits / np.maximum(gold + predicted, 1)
 
 
-def _matrix(indices: NDArray[Any], starts: NDArray[Any], width: int) -> csr_array:
+def _matrix(indices: NDArray[Any], starts: NDArray[Any], width: int, repeats: bool = False) -> csr_array:
     matrix = csr_array((np.ones(len(indices), np.float32), indices, starts), (len(starts) - 1, width), copy=True)
     matrix.sum_duplicates()
-    matrix.data[:] = 1
+    if not repeats:
+        matrix.data[:] = 1
     return matrix

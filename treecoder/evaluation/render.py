@@ -109,11 +109,12 @@ def _sections(evaluation: Evaluation) -> Iterator[_Section]:
 
 
 def _headline(system: SystemScores) -> dict[str, str]:
-    return {_label(metric): _score(system, metric) for metric in Scores.model_fields}
+    metrics = [metric for metric in (*Scores.model_fields, "first_code") if getattr(system, metric) is not None]
+    return {_label(metric): _score(system, metric) for metric in metrics}
 
 
 def _score(system: SystemScores, metric: str) -> str:
-    interval = system.intervals.get(metric) if metric.endswith(("f1", "map")) else None
+    interval = system.intervals.get(metric) if metric.endswith(("f1", "map", "first_code")) else None
     return f"{getattr(system, metric):.3f}" + (f" {_range(interval)}" if interval else "")
 
 

@@ -28,6 +28,8 @@ class BandScores(Scores):
 class SystemScores(Scores):
     name: str
     map: float
+    first_code: float | None = None
+    """How often the first code is a principal one, over the notes whose gold has one. None if no note's has."""
     precision_at: dict[int, float]
     intervals: dict[str, tuple[float, float]]
     """95% bootstrap intervals, by the name of the score."""

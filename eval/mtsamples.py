@@ -1,0 +1,60 @@
+"""`builtin` on MTSamples dev, each note under its own profile: scores by kind of note, and calibration."""
+
+import argparse
+from bisect import bisect_right
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from statistics import mean
+
+from treecoder import Coder, Result
+from treecoder.corpus import Gold, Table, load_gold, read_notes
+from treecoder.corpus.predictions import from_result
+from treecoder.evaluation import Evaluator
+from treecoder.evaluation.matching import match
+
+RUNNERS_UP = 20
+EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder that holds mtsamples/dev.jsonl")
+    path = parser.parse_args().data / "mtsamples/dev.jsonl"
+    gold = load_gold(path)
+    coders = {profile: Coder(profile=profile, runners_up=RUNNERS_UP) for profile in set(gold.profiles.values())}
+    results = {note.id: coders[gold.profiles[note.id]].code(note.text) for note in read_notes(path)}
+    kinds: dict[str, list[str]] = {}
+    for id, kind in Table(path).select("id", "kind"):
+        kinds.setdefault(kind, []).append(id)
+    print_scores(gold, results, {"all": list(gold.codes)} | dict(sorted(kinds.items())))
+    print()
+    print_calibration(gold, results)
+
+
+def print_scores(gold: Gold, results: dict[str, Result], kinds: dict[str, list[str]]) -> None:
+    print("| Kind | Notes | Precision | Recall | F1 | 95% interval | First code right |\n" + "|---" * 7 + "|")
+    for kind, ids in kinds.items():
+        evaluator = Evaluator(replace(gold, codes={id: gold.codes[id] for id in ids}))
+        [system] = evaluator.evaluate({"builtin": {id: from_result(results[id].model_dump()) for id in ids}}).systems
+        scores = " | ".join(f"{x:.3f}" for x in (system.micro_precision, system.micro_recall, system.micro_f1))
+        low, high = system.intervals["micro_f1"]
+        print(f"| {kind} | {len(ids)} | {scores} | {low:.3f} to {high:.3f} | {system.first_code:.3f} |")
+
+
+def print_calibration(gold: Gold, results: dict[str, Result]) -> None:
+    """Each code is judged as if it were the only one reported."""
+    bands: list[list[tuple[float, bool]]] = [[] for _ in EDGES[1:]]
+    for id, result in results.items():
+        for code in result.codes + result.runners_up:
+            if matched := match(gold.labels[id], [code.code]):
+                bands[bisect_right(EDGES[1:-1], code.score)].append((code.score, matched[0] in gold.codes[id]))
+    print("| Score | Codes | Mean score | Share right |\n" + "|---" * 4 + "|")
+    for (low, high), band in zip(pairwise(EDGES), bands, strict=True):
+        if band:
+            score, right = map(mean, zip(*band, strict=True))
+            print(f"| {low:.1f} to {high:.1f} | {len(band)} | {score:.3f} | {right:.3f} |")
+
+
+if __name__ == "__main__":
+    main()
