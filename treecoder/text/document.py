@@ -5,11 +5,15 @@ from collections import Counter
 from functools import cached_property
 
 from treecoder.result import Evidence
+from treecoder.text.headings import Kind, read_kind
 from treecoder.text.layout import Sentence, read_layout
+from treecoder.text.lines import restore_lines
 from treecoder.text.normalise import Normalised
 from treecoder.text.patient import Gestation, Patient, read_gestation, read_patient
 from treecoder.text.scopes import Scope, find_scopes
 from treecoder.text.words import SIDES, Word, normaliser
+
+_LISTS = ("past", "problems", "diagnoses")
 
 
 class Document:
@@ -18,9 +22,9 @@ class Document:
     def __init__(self, source: str) -> None:
         self.source = source
         self._normalised = Normalised(source)
-        self.text = self._normalised.text
+        self.text = restore_lines(self._normalised.text)
         self.lower = self.text.lower().replace("\n", " ")
-        """At the same offsets, and on one line, so that a phrase is found across a hard wrap."""
+        """At the same offsets, and on one line."""
         self._scopes: dict[int, list[Scope]] = {}
 
     @cached_property
@@ -43,6 +47,10 @@ class Document:
         return frozenset(sentence.section for sentence in self.sentences)
 
     @cached_property
+    def kind(self) -> Kind:
+        return read_kind({sentence.heading for sentence in self.sentences}, self.lower)
+
+    @cached_property
     def patient(self) -> Patient:
         return read_patient(self.lower)
 
@@ -57,7 +65,8 @@ class Document:
     def scopes(self, index: int) -> list[Scope]:
         """The cues in one sentence, each with its reach."""
         if index not in self._scopes:
-            self._scopes[index] = find_scopes(self.lower, *self.sentences[index][:2])
+            start, end, section = self.sentences[index][:3]
+            self._scopes[index] = find_scopes(self.lower, start, end, section in _LISTS)
         return self._scopes[index]
 
     def evidence(self, start: int, end: int) -> Evidence:

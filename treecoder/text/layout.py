@@ -1,39 +1,39 @@
-"""Cuts a note into sentences and list items, and gives each its section."""
+"""Cuts a note into sentences and list items, and gives each its section and its problem."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
+from treecoder.text.headings import section_like, section_named, spoken_headings
+from treecoder.text.lines import ANSWER, BULLET, words_that_are
 from treecoder.text.scopes import names_relative
-from treecoder.wordlists import expand, read_rows
 
 LONGEST_SENTENCE = 1200
 """Longer runs are cut, which keeps the cost of reading linear."""
 
 _LINE = re.compile(r"\S[^\n]*")
-_BULLET = re.compile(r"(?:[•·*▪●◦‣>–—]+|#+[.)]?|-+(?!ve\b)|\(?\d{1,2}[.)](?!\d)|[a-z]\)|\[.?\])\s*")
-_ITEM_MARK = re.compile(r"#|\(?\d{1,2}[.)](?!\d)")
-_LABEL = re.compile(r"[*_=\[ ]*([a-z][a-z/&() -]{0,45}?)[*_=\] ]*(:|$|\s[-–—]\s)[*_]*\s*")
-_INLINE_LABEL = re.compile(r"((?:[a-z/&-]+ ){0,4}[a-z/&-]+):")
-_SENTENCE_END = re.compile(r"([.!?][\"')\]]*)\s+|\s[•|]\s|\s(?=\d{1,2}[.)] [a-z])")
+_LABEL = re.compile(r"[*_=\[ ]*([a-z][a-z/&() -]{0,55}?)[*_=\] ]*(:|$|\s[-–—]\s)[*_]*\s*")
+_SENTENCE_END = re.compile(r"([.!?][\"')\]]*) ")
 _ABBREVIATION = re.compile(
     r"(?<![\w/])(?:dr|mr|mrs|vs|st|approx|e\.g|i\.e|y\.o|p\.o|h\.o|pt|poss|prob|incl)\.\s"
     r"|\b[a-z]\.\s+(?:coli|diff|pylori|aureus|influenzae|pneumoniae|faec|aerug|mirab|albic|epiderm)"
 )
-_ANSWER = re.compile(r"(?:no|yes|denies|none|never) *(?:[.\n]|$)", re.IGNORECASE)
-_UNFINISHED = re.compile(
-    r"(?:,|\b(?:of|and|or|nor|the|an|with|without|for|to|in|on|by|any|not|denies|denied|has|had|was|is|if|his|her))$"
-)
+_ANSWER = re.compile(rf"{ANSWER} *(?:[.\n]|$)", re.IGNORECASE)
 _ABOUT_PATIENT = re.compile(
     r"(?:the )?(?:patient|pt)\b(?!'s|.{0,30}\b(?:family|adopted))|(?:he|she) (?:is|has|present)"
+)
+_NAME = re.compile(r"(?!\w+ed\b(?! [a-z]+(?:[.,:]|$)))([\w/]+)((?:(?! - )[^,:;]){0,70})(?:[,:;]| - |$)")
+_NOT_IN_NAME = re.compile(r"\b(?:is|was|are|were|has|had|have|will|he|she|we|i|you|\d+ ?(?:mg|mcg)|daily|bid|prn)\b")
+_VITALS = re.compile(r"(?:bp|t|temp|hr|wt|vs):? \d\d")
+_TURNS_TO = re.compile(
+    r"(?:regarding|as (?:for|to|far as)|(?:in|with) (?:regards?|respect|terms) (?:to|of)|for (?:his|her|the|your)"
+    r"|problem #? ?\d|number (?:one|two|three|four|five|\d)|in addition|additionally|separately|finally|lastly"
+    r"|(?:he|she|the patient) (?:was |has |is )?also|(?:on )?(?:hospital day|postoperative day|hd|pod) ?#?\d+)\b"
 )
 # A wrong guess at where these end would change the meaning of what follows, so they end early.
 _SHORT_SECTIONS = frozenset(
     {"staff", "family", "allergies", "past", "precautions", "differential", "admitting", "medications", "procedures"}
 )
-_BARE = frozenset({"hpi", "pmh", "psh", "ros", "cc", "fh", "fhx", "mdm", "a/p", "a&p"})
-"""The short forms that are headings even with no colon."""
 _CONCLUDING = frozenset({"assessment", "course", "diagnoses"})
 CONCLUSIONS = _CONCLUDING | {"plan"}
 """The sections where the provider says what the encounter was about."""
@@ -46,12 +46,15 @@ class Sentence(NamedTuple):
     lead_in: int | None
     """The index of the sentence, ending in a colon, that opens the list this one is in."""
     opens_line: bool
+    """Whether it is a heading, is the first under one, opens a list item, or names a problem."""
     problem: int
-    """The index of the first sentence of its list item, or of the heading of the problem that it discusses."""
+    """The index of the first sentence of its list item, or of the name of the problem that it discusses."""
+    heading: str = ""
+    """The label that opened its section, in lower case."""
 
 
 class _Line(NamedTuple):
-    """A line with its hard-wrapped continuations, less its bullet."""
+    """A line, less its bullet."""
 
     start: int
     end: int
@@ -59,65 +62,19 @@ class _Line(NamedTuple):
     after_gap: bool
 
 
-@cache
-def _headings() -> dict[str, str]:
-    return {heading: name for name, headings in read_rows("text/headings.txt") for heading in expand(headings)}
-
-
-def _section_named(label: str) -> str | None:
-    label = label.replace("(s)", "").replace("(es)", "").replace("&", " and ").replace("/", " and ")
-    return _headings().get(" ".join(label.split()))
-
-
-def _section_like(label: str) -> str | None:
-    """A heading that is known by its first or last word, as "Neurologic exam" is."""
-    words = label.split()
-    return _headings().get(f"{words[0]} *") or _headings().get(f"* {words[-1]}") if len(words) <= 4 else None
-
-
-@cache
-def _spoken_headings() -> dict[str, str]:
-    return {heading.removesuffix(" ..."): name for heading, name in _headings().items() if heading.endswith("...")}
-
-
-def _lines(text: str, lower: str) -> list[_Line]:
-    spans = [(match.start(), match.start() + len(match[0].rstrip())) for match in _LINE.finditer(text)]
-    width = max((end - start for start, end in spans if end - start <= 132), default=0)
-    lines: list[_Line] = []
-    previous = (0, 0)
-    for start, end in spans:
-        gap = text[previous[1] : start]
-        after_gap = gap.count("\n") > 1
-        bullet = _BULLET.match(lower, start, end)
-        if lines and not (after_gap or bullet) and _is_wrapped(text, lower, previous, (start, end), width):
-            lines[-1] = lines[-1]._replace(end=end)
-        else:
-            lines.append(_Line(bullet.end() if bullet else start, end, bullet[0] if bullet else "", after_gap))
-        previous = (start, end)
-    return lines
-
-
-def _is_wrapped(text: str, lower: str, above: tuple[int, int], below: tuple[int, int], width: int) -> bool:
-    """Whether the line below carries on the line above."""
-    label = _LABEL.match(lower, *below)
-    if label and (_section_named(label[1]) or (label[2] == ":" and text[below[0]].isupper())):
-        return False
-    line, following = text[above[0] : above[1]], text[below[0] : below[1]]
-    if line.endswith(":") or _section_named(line[:60].lower()):
-        return False
-    if _UNFINISHED.search(line[-12:].lower()) and not line.lower().endswith((": denies", ": denied")):
-        return True
-    if following[0].islower() and len(line) >= 24 and not line.islower():
-        return True
-    was_full = 38 <= len(line) <= 132 and len(line) + len(following.split(None, 1)[0]) >= 0.85 * width
-    is_prose = "." in following or len(following) >= 0.75 * width
-    return was_full and is_prose and not (following[0].isupper() and following[1:2].islower())
+def _lines(text: str, lower: str) -> Iterator[_Line]:
+    previous = 0
+    for match in _LINE.finditer(text):
+        start, end = match.start(), match.start() + len(match[0].rstrip())
+        bullet = "" if text.startswith("**", start) else found[0] if (found := BULLET.match(lower, start, end)) else ""
+        yield _Line(start + len(bullet), end, bullet, text.count("\n", previous, start) > 1)
+        previous = end
 
 
 def _sentences(text: str, lower: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for match in _SENTENCE_END.finditer(lower, start, end):
         if _is_sentence_end(text, lower, start, match):
-            yield from _capped(text, start, match.start() + len(match[1] or ""))
+            yield from _capped(text, start, match.end(1))
             start = match.end()
     yield from _capped(text, start, end)
 
@@ -128,47 +85,23 @@ def _is_sentence_end(text: str, lower: str, start: int, match: re.Match[str]) ->
         word = max(start, lower.rfind(" ", max(0, stop - 8), stop) + 1, stop - 8)
         is_item_number = stop - start < 3 and text[start:stop].isdigit()
         return not (is_item_number or _ABBREVIATION.match(lower, word + (text[word] == "(")))
-    if text[stop] == "?":
-        return stop > start and text[stop - 1] != " " and not _ANSWER.match(text, match.end())
-    return bool(match[1]) or not text[stop + 1].isdigit() or _numbers_list(lower, start, stop)
-
-
-def _numbers_list(lower: str, start: int, space: int) -> bool:
-    """Whether the number after this space starts an item, as in `1. asthma 2. gout` and unlike in `stage 2. gout`."""
-    number = lower[space + 1 : space + 3].rstrip(".)")
-    return lower[space - 1] == ":" or lower.startswith((f"{int(number) - 1}. ", f"{int(number) - 1}) "), start)
+    return text[stop] == "!" or (stop > start and text[stop - 1] != " " and not _ANSWER.match(text, match.end()))
 
 
 def _capped(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     while end - start > LONGEST_SENTENCE:
         window = (start + LONGEST_SENTENCE // 2, start + LONGEST_SENTENCE)
-        cut = next((found + 1 for mark in "\n;, " if (found := text.rfind(mark, *window)) > 0), window[1])
+        cut = next((found + 1 for mark in ";, " if (found := text.rfind(mark, *window)) > 0), window[1])
         yield start, cut
         start = cut
     if start < end:
         yield start, end
 
 
-def _at_headings(text: str, lower: str, start: int, end: int) -> Iterator[tuple[int, int, str | None]]:
-    """Cut a sentence before each known heading in it, such as `PMH:`. Gives each piece with the section it opens."""
-    section = None
-    colon = lower.find(":", start, end)
-    while colon >= 0:
-        label = _INLINE_LABEL.search(lower, max(start, colon - 45), colon + 1)
-        at = label.start() if label else colon
-        while at < colon:
-            named = _section_named(lower[at:colon])
-            stands_out = at == start or (text[at].isupper() and colon - at > 1 and lower[max(0, at - 3) : at] != "no ")
-            if named == "test":
-                break
-            if named and named != "part" and stands_out:
-                if at > start:
-                    yield start, start + len(text[start:at].rstrip()), section
-                start, section = at, named
-                break
-            at = lower.find(" ", at, colon) + 1 or colon
-        colon = lower.find(":", colon + 1, end)
-    yield start, end, section
+def _is_name(lower: str, start: int, end: int) -> bool:
+    """Whether a sentence opens with a bare name, as "Gout, stable." does and "Continue colchicine." does not."""
+    name = _NAME.match(lower, start, end)
+    return bool(name and name[1] not in words_that_are("telling") and not _NOT_IN_NAME.search(name[2]))
 
 
 class _Sections:
@@ -176,91 +109,122 @@ class _Sections:
 
     def __init__(self, text: str, lower: str) -> None:
         self.text, self.lower = text, lower
-        self.current = "body"
+        self.current, self.heading = "body", ""
         self.inline = False
         self.empty = True
+        self.told = False
+        """Whether the section has had a sentence."""
 
-    def open(self, section: str, inline: bool) -> None:
+    def open(self, section: str, heading: str, inline: bool) -> None:
         if section == "impression" and self.current != "results":
             section = "assessment"
-        self.current, self.inline, self.empty = section, inline, not inline
+        self.current, self.heading, self.inline, self.empty = section, heading, inline, not inline
+        self.told = False
 
-    def enter_line(self, line: _Line) -> bool:
-        """Move to a line. True if it is a heading and nothing else."""
+    def enter_line(self, line: _Line) -> int:
+        """Move to a line. Gives where its heading ends, or its start if it has none."""
         label = _LABEL.match(self.lower, line.start, line.end)
-        named = _section_named(label[1]) if label else None
+        has_colon = bool(label and label[2] == ":")
+        named = known = section_named(label[1], has_colon) if label else None
         alone = bool(label and label.end() == line.end)
         is_concluding = self.current in CONCLUSIONS
-        if label and not named and label[2] == ":" and (alone or not is_concluding):
-            named = _section_like(label[1])
+        if label and not named and has_colon and (not is_concluding or self.text[slice(*label.span())].isupper()):
+            named = section_like(label[1])
         if named == "diagnoses" and self.current in ("problems", "past") and self.empty:
             named = "part"  # the heading of a column
-        if named == "test":
+        if is_test := named == "test":
             named = "part" if is_concluding or self.current in ("exam", "results") else "results"
-        if label and named and named != "part" and (label[2] == ":" or len(label[1]) > 3 or label[1] in _BARE):
-            if not (line.bullet and is_concluding):
-                self.open(named, not alone)
-            return alone
+        if label and named and named != "part" and not (line.bullet[:2] not in ("", "##") and is_concluding):
+            self.open(named, label[1], not alone)
+            return label.end() if alone or (known and not is_test) else line.start
         if not (named or self.empty or is_concluding or line.bullet) and self._ends_at(line, label, alone):
-            self.open("body", False)
+            self.open("body", "", False)
         self.empty = False
-        return False
+        return line.start
 
     def _ends_at(self, line: _Line, label: re.Match[str] | None, alone: bool) -> bool:
         if self.current == "family" and names_relative(self.lower, line.start, min(line.end, line.start + 200)):
             return False
         has_colon = bool(label and label[2] == ":")
+        is_capitals = bool(label and len(label[1]) > 5 and self.text[slice(*label.span())].isupper())
         if self.current in _SHORT_SECTIONS:
-            ends_inline = self.inline and self.current not in ("past", "medications")
-            return line.after_gap or ends_inline or (has_colon and (alone or self.current in ("family", "precautions")))
-        is_heading = alone and line.after_gap and self.text[line.start : line.end].isupper()
-        return (is_heading and self.current != "results") or (self.inline and line.after_gap)
+            ends_inline = self.inline and self.current not in ("past", "medications", "family")
+            ends_at_label = has_colon and (alone or is_capitals or self.current in ("family", "precautions"))
+            return line.after_gap or ends_inline or ends_at_label
+        if self.current in ("exam", "review", "results"):  # these have parts of their own
+            return is_capitals and alone and line.after_gap and self.current != "results"
+        return is_capitals and (has_colon or (alone and line.after_gap))
 
-    def enter_sentence(self, start: int, end: int, opens_line: bool) -> None:
+    def enter_sentence(self, start: int, end: int, is_first: bool) -> None:
         """Dictation can open a section, and prose that turns back to the patient leaves a short one."""
-        spoken = (name for words, name in _spoken_headings().items() if self.lower.startswith(words, start))
-        if self.current in ("body", "illness", "exam", "results") and (section := next(spoken, None)):
-            self.open(section, True)
-        elif not opens_line and self.current in ("family", "allergies", "precautions"):
-            ends_inline = self.inline and not names_relative(self.lower, start, end)
+        if self.current in ("body", "illness", "exam", "results"):
+            for words, section in spoken_headings().items():
+                if self.lower.startswith(words, start):
+                    self.open(section, words, True)
+        elif self.current in ("medications", "past", "family", "social") and _VITALS.match(self.lower, start, end):
+            self.open("exam", "", True)
+        elif self.current == "complaint" and self.told and not _is_name(self.lower, start, end):
+            self.open("illness", self.heading, True)
+        elif not is_first and self.current in ("family", "allergies", "precautions"):
+            is_item = self.current == "family" and end - start < 40 and _is_name(self.lower, start, end)
+            ends_inline = self.inline and not is_item and not names_relative(self.lower, start, end)
             if ends_inline or _ABOUT_PATIENT.match(self.lower, start, end):
-                self.open("body", False)
+                self.open("body", "", False)
+        self.told = True
 
 
-def _discusses(line: _Line, heading: _Line, text: str) -> bool:
-    """Whether a line is part of the discussion under a problem's heading, and no problem of its own."""
-    if _ITEM_MARK.match(line.bullet):
-        return False
-    if _ITEM_MARK.match(heading.bullet):
-        return bool(line.bullet) or not line.after_gap
-    is_title = heading.end - heading.start < 60 and not heading.bullet and text[heading.end - 1] != ":"
-    return is_title and (bool(line.bullet) or (not line.after_gap and ". " in text[line.start : line.end]))
+class _Problems:
+    """Follows the problem from sentence to sentence, by marks and wording where it can: these outlast flattening."""
+
+    def __init__(self, lower: str) -> None:
+        self.lower = lower
+        self.current = 0
+        self.opened_by = "heading"
+
+    def enter(self, index: int, start: int, end: int, line: _Line | None, section: str) -> bool:
+        """Move to a sentence, which may be the first of a `line`. True if it opens a line in any layout."""
+        lower, bullet = self.lower, line.bullet if line else ""
+        follows_stop = lower[max(0, start - 3) : start].rstrip().endswith((".", "!", "?", ".)"))
+        in_list = section in CONCLUSIONS or section in ("past", "problems", "complaint", "admitting", "impression")
+        is_name = (in_list or line is not None) and _is_name(lower, start, end)
+        follows_name = self.opened_by == "name" and self.current == index - 1
+        opener = None
+        if bullet.strip("(.) #").isdigit() or bullet.startswith("#"):
+            opener = "number"
+        elif bullet:
+            opener = None if self.opened_by in ("number", "name") else "bullet"
+        elif self.opened_by == "heading":
+            opener = "name" if is_name and lower[end - 1] != ":" else "prose"
+        elif self.opened_by == "number" or (follows_name and lower[end - 1] == "." and not follows_stop):
+            opener = None
+        elif _TURNS_TO.match(lower, start) and self.opened_by != "name":
+            opener = "prose"
+        elif is_name and (in_list or (line and not follows_stop)):
+            opener = "name" if lower[end - 1] != ":" else "prose"
+        opens_line = bool(bullet or self.opened_by == "heading" or opener == "name" or (line and not follows_stop))
+        if opener:
+            self.current, self.opened_by = index, opener
+        return opens_line
 
 
 def read_layout(text: str, lower: str) -> list[Sentence]:
     sentences: list[Sentence] = []
-    sections = _Sections(text, lower)
-    lead_in, problem = None, 0
-    heading: _Line | None = None
+    sections, problems = _Sections(text, lower), _Problems(lower)
+    lead_in = None
     for line in _lines(text, lower):
-        is_heading = sections.enter_line(line)
-        follows_lead_in = lead_in == len(sentences) - 1
-        if is_heading or not (line.bullet or (not line.after_gap and (follows_lead_in or line.end - line.start < 40))):
+        body = sections.enter_line(line)
+        if body > line.start:
+            end = line.start + len(text[line.start : body].rstrip())
+            sentences.append(Sentence(line.start, end, sections.current, None, True, len(sentences), sections.heading))
+            lead_in, problems.opened_by = None, "heading"
+        elif not line.bullet and (line.after_gap or (lead_in != len(sentences) - 1 and line.end - line.start >= 40)):
             lead_in = None
-        if is_heading or not (heading and _discusses(line, heading, text)):
-            heading, problem = None if is_heading else line, len(sentences)
-        opens_line = True
-        for span in _sentences(text, lower, line.start, line.end):
-            sections.enter_sentence(*span, opens_line)
-            for start, end, section in _at_headings(text, lower, *span):
-                if section and not (opens_line and start == line.start):
-                    sections.open(section, end < line.end or text[end - 1] != ":")
-                    lead_in = None
-                if section or (not opens_line and _ITEM_MARK.match(lower, start)):
-                    problem = len(sentences)
-                sentences.append(Sentence(start, end, sections.current, lead_in, opens_line, problem))
-                opens_line = False
-        if text[line.end - 1] == ":" and not is_heading and sentences:
+        for start, end in _sentences(text, lower, body, line.end):
+            sections.enter_sentence(start, end, start == body)
+            section = sections.current
+            opens_line = problems.enter(len(sentences), start, end, line if start == body else None, section)
+            sentences.append(Sentence(start, end, section, lead_in, opens_line, problems.current, sections.heading))
+        if text[line.end - 1] == ":" and body < line.end:
             lead_in = len(sentences) - 1
     return _settle_impressions(sentences)
 

@@ -20,6 +20,8 @@ _SECTION_CUES = {
 }
 SECTION_RANKS = {"diagnoses": 0, "assessment": 1, "course": 2, "plan": 2, "complaint": 3, "past": 5, "problems": 5}
 _OTHER_RANK = 4
+_STATES = frozenset({"mi", "ms", "ca", "md", "ar", "pa", "ga"})
+_UNSAID = ("negated", "excluded", "hypothetical", "topic", "planned")
 _NEAR, _LONGEST_LEAD_IN = 60, 80
 
 
@@ -126,7 +128,11 @@ class Mention:
             cues.update(scope.kind for scope in document.scopes(sentence.lead_in) if scope.end == lead_in_end)
         if sentence.section in _SECTION_CUES:
             cues.add(_SECTION_CUES[sentence.section])
-        if "topic" in cues:
+        if "negated" in cues and self.says("granted"):
+            cues.remove("negated")
+        if "revised" in cues and self.says("revised"):
+            cues.add("excluded")
+        if "topic" in cues or self._is_place:
             cues.add("hypothetical")
         if "uncertain" in cues or "probable" in cues:
             # In a list of diagnoses, a normal test does not take a suspicion back.
@@ -135,6 +141,10 @@ class Mention:
             elif self.says("confirmed"):
                 cues -= {"uncertain", "probable"}
         return frozenset(cues)
+
+    @property
+    def _is_place(self) -> bool:
+        return self.text[:1].isupper() and bool(self.says("place") or (self.words in _STATES and self.says("state")))
 
     @property
     def assertion(self) -> Assertion:
@@ -150,11 +160,15 @@ class Mention:
     def says(self, context: str) -> re.Match[str] | None:
         """Where the words around it fit a pattern of this name in contexts.txt."""
         for window, pattern in _contexts()[context]:
-            if found := (pattern.match if window == "next" else pattern.search)(
-                self.document.lower, *self._window(window)
-            ):
+            text = self.document.text if window == "written" else self.document.lower
+            found = (pattern.match if window == "next" else pattern.search)(text, *self._window(window))
+            if found and (window != "affirmed" or self._is_affirmed(*found.span())):
                 return found
         return None
+
+    def _is_affirmed(self, start: int, end: int) -> bool:
+        scopes = self.document.scopes(self.sentence_index)
+        return not any(scope.kind in _UNSAID and scope.covers(start, end) for scope in scopes)
 
     def _window(self, name: str) -> tuple[int, int]:
         opening, close = self.sentence.start, max(self.sentence.end, self.end)
@@ -164,9 +178,9 @@ class Mention:
         match name:
             case "phrase":
                 return self.end - len(self.phrase), self.end
-            case "near":
+            case "near" | "affirmed":
                 return max(opening, self.start - _NEAR), min(close, self.end + _NEAR)
-            case "before":
+            case "before" | "written":
                 return max(opening, self.start - _LONGEST_LEAD_IN), self.start
             case "next" | "after" | "later":
                 return self.end, close

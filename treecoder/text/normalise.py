@@ -9,24 +9,54 @@ _BLOCK_TAGS = "p|br|div|li|tr|h[1-6]|ul|ol|table|hr|section|pre|dt|dd"
 _INLINE_TAGS = "b|i|u|em|strong|span|font|a|sup|sub|html|head|body|tbody|thead|mark|small"
 _ATTRIBUTES = r"(?:\s+[\w:-]+=(?:\"[^\"<>]*\"|'[^'<>]*'|[^\s<>]+))*\s*/?>"
 _ODD = re.compile(
-    r"(?=[^ -%'-,.-;=-\[\]-~\n])(?:"  # a quick test that passes over plain characters
+    r"(?=[^ -%'-,/-9;=-Z\]-~\n])(?:"  # a quick test that passes over plain characters
     rf"(?P<newline>\r\n?|[\f\v\x85\u2028\u2029]|(?:\\r)?\\n|(?i:</?(?:{_BLOCK_TAGS}){_ATTRIBUTES})\n?)"
     rf"|(?P<space>[^\S\n]|\\t|(?i:</?t[dh]{_ATTRIBUTES}))"
     rf"|(?P<nothing>\u00ad\r?\n|[\u00ad\u200b-\u200d\u2060\ufeff]|(?i:</?(?:{_INLINE_TAGS}){_ATTRIBUTES}))"
-    r"|(?P<hyphen>[\u2010-\u2012\u2212]|(?<=\w)\u2013(?=\w)|(?<=[a-z])- ?\r?\n(?=[a-z]))"
+    r"|(?P<hyphen>[\u2010-\u2012\u2212]|(?<=\w)\u2013(?=\w))"
+    r"|(?P<empty>\[(?:[\s_-]|&nbsp;)?\]|[☐□❏])|(?P<ticked>\[[xX+✓✔]\]|[☒☑✅✓✔])"
+    r"|(?P<colon>:(?<=[A-Za-z]{2}:)(?=[A-Za-z]))"
+    r"|(?P<stop>\.(?:(?<=[\w)%]\.)(?=[A-Z][a-z]|[#•]|-\s)|(?<=[a-z)%]\.)(?=[A-Z])|(?<=\w\w\.)(?=[A-Z]{2}|[AI]\s)"
+    r"|(?<=\d\.)(?=[A-Z]{2})|(?<=[a-zA-Z)]{3}\.)(?=\d|[a-z]{2})))"
     r"|(?P<entity>&#?\w{2,8};)|(?P<letter>[\ufb00-\ufb06\uff01-\uff5e\u0130]))"
 )
-_PLAIN = {"newline": "\n", "space": " ", "nothing": "", "hyphen": "-"}
+_SPACING = re.compile(
+    r"(?=[ -])(?:(?P<nothing> +(?=\n)|(?<=[ \n]) +|(?<=[a-z]{3}o)- ?\n(?=[a-z])"
+    r"|(?<=[a-z]{2})- ?\n(?=[a-z]{0,3}(?:[ts]ion|itis|sis|emia|nia|tes|thy|oma|ure|ary)\b))"
+    r"|(?P<hyphen>(?<=[a-z])- ?\n(?=\w)|(?<=\w)- ?\n(?=[a-z\d])(?!\d+[.)] )))"
+)
+"""Spare spaces, and a hyphen at a line's end, which is dropped after a root or before an ending."""
+_PLAIN = {
+    "newline": "\n",
+    "space": " ",
+    "nothing": "",
+    "hyphen": "-",
+    "stop": ". ",
+    "colon": ": ",
+    "empty": " ☐ ",
+    "ticked": " ☒ ",
+}
 
 
 class Normalised:
-    """`text` has plain spaces, hyphens and line breaks, and no markup."""
+    """`text` has single plain spaces, plain hyphens, boxes and line breaks, and no markup."""
 
     def __init__(self, source: str) -> None:
+        self._characters = _Rewritten(source, _ODD)
+        self._spacing = _Rewritten(self._characters.text, _SPACING)
+        self.text = self._spacing.text
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        """Where a stretch of `text` stands in the note as it was given."""
+        return self._characters.source_span(*self._spacing.source_span(start, end))
+
+
+class _Rewritten:
+    def __init__(self, source: str, pattern: re.Pattern[str]) -> None:
         self._starts, self._source_spans = [-1], [(0, 0, 0)]
         pieces: list[str] = []
         done = length = 0
-        for odd in _ODD.finditer(source):
+        for odd in pattern.finditer(source):
             plain = _plain(odd)
             length += odd.start() - done
             pieces += source[done : odd.start()], plain
@@ -37,7 +67,6 @@ class Normalised:
         self.text = "".join(pieces) + source[done:]
 
     def source_span(self, start: int, end: int) -> tuple[int, int]:
-        """Where a stretch of `text` stands in the note as it was given."""
         return self._source(start)[0], self._source(max(start, end - 1))[end > start]
 
     def _source(self, offset: int) -> tuple[int, int]:

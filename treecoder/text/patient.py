@@ -1,7 +1,9 @@
 """The patient's age, sex and stage of pregnancy, where the note states them."""
 
 import re
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 Sex = Literal["female", "male"]
 
@@ -16,6 +18,11 @@ _AGE_FIELD = re.compile(r"\bage ?: *(\d{1,3})\b(?: *(year|yr|month|mo|week|wk|da
 _SEX_FIELD = re.compile(r"\b(?:sex|gender) ?: *(f|m)(?:emale|ale)?\b")
 _SEX_WORD = re.compile(r"[ ,]*(?:[\w-]+,? ){0,3}?(?:(female|woman|lady|girl|f)|male|man|gentleman|boy|m)\b")
 _SOMEONE_ELSE = re.compile(r"\b(?:his|her|their|has an?|have an?|with an?|of an?|to an?|since|at|was|delivered an?) $")
+_MEASURED = re.compile(
+    r"\b(?:t|tm|tmax|temp\w*|fevers?|febrile|spik\w+|walk\w*|ambulat\w+|r[au]ns?|sw[ia]ms?|fell|height|distance"
+    r"|catheter|foley|tube|sheath|to|of|for|about|over|than|only)\W+(?:(?:of|was|is|to)\W+)?$"
+)
+"""Before a number with a bare F or M, these make it degrees, metres or a gauge."""
 _NOT_THE_PATIENT = re.compile(r" *(?:son|daughter|child|brother|sister|mother|father|wound|injury|fracture|scar)")
 _NEWBORN = re.compile(
     r"\W*(?:(?!deliver|her |mother)[\w-]+[^\w-]+){0,3}?"
@@ -33,10 +40,17 @@ _INCIDENTAL = re.compile(
 _PER_YEAR = {"month": 12, "mo": 12, "week": 52, "wk": 52, "day": 365}
 
 
-class Patient(NamedTuple):
+@dataclass(frozen=True)
+class Patient:
     age: float | None = None
     """In years."""
     sex: Sex | None = None
+    is_certain: bool = True
+    """False for a guess, as from "71M", or from "newborn" with no age."""
+
+    def __iter__(self) -> Iterator[Any]:
+        """Unpacks as age and sex."""
+        return iter((self.age, self.sex))
 
     @property
     def is_newborn(self) -> bool:
@@ -60,6 +74,10 @@ def read_gestation(lower: str) -> Gestation:
     return Gestation(None, None, named and named.lastindex, is_incidental)
 
 
+def _is_bare(age: re.Match[str]) -> bool:
+    return age[0].rstrip(" -").isdigit()
+
+
 def read_patient(lower: str) -> Patient:
     opening = lower[:_OPENING]
     introductions = (
@@ -67,6 +85,7 @@ def read_patient(lower: str) -> Patient:
         for match in _AGE.finditer(opening)
         if not _SOMEONE_ELSE.search(opening, max(0, match.start() - 14), match.start())
         and not _NOT_THE_PATIENT.match(opening, match.end())
+        and not (_is_bare(match) and _MEASURED.search(opening, max(0, match.start() - 24), match.start()))
     )
     stated = next(introductions, None) or _AGE_FIELD.search(opening)
     sex: Sex | None = None
@@ -77,5 +96,5 @@ def read_patient(lower: str) -> Patient:
     if "transgender" in opening:
         sex = None
     if stated:
-        return Patient(int(stated[1]) / _PER_YEAR.get(stated[2], 1), sex)
-    return Patient(0 if _NEWBORN.match(opening) else None, sex)
+        return Patient(int(stated[1]) / _PER_YEAR.get(stated[2], 1), sex, not _is_bare(stated))
+    return Patient(0, sex, False) if _NEWBORN.match(opening) else Patient(None, sex)

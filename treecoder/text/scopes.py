@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from treecoder.wordlists import expand, read_rows
 
-_TOKEN = re.compile(r"[^\W_]+|[-,;:()/?+&–—]")
-_AS_TOKENS = str.maketrans({"'": " "} | {mark: f" {mark} " for mark in "-,:()/?+&"})
+_TOKEN = re.compile(r"[^\W_]+|[-,;:()/?+&–—☐☒]")
+_AS_TOKENS = str.maketrans({"'": " "} | {mark: f" {mark} " for mark in "-,:()/?+&☐☒"})
 _OR = re.compile(r"\bn?or\b")
 _NEXT_WORD = re.compile(r"\W*\w*")
 _ITEM, _LIST, _WORD = 1, 2, 3
@@ -25,6 +25,16 @@ _NOTHING_FOLLOWS = re.compile(
     r"\s*(?:$|[.,;)(]|-\s|(?:and|but|by|on|with|without|after|given|at|in|as|based|per|since|so|today|now|initially|clinically|"
     r"spontaneously|completely|last|yesterday|over|overnight|within|before|during|prior|x\s?\d|\d)\b)"
 )
+_CLOSES = re.compile(r" ?(?:$|[.,;)])")
+_ON_A_DRUG = re.compile(
+    r"on (?!(?:urine|spine|skin|chin|shin|routine|\w*side|bone|one|scan|an)\b)"
+    r"(?:\w+(?:in|ine|ol|ole|pril|ide|one|an|ab|ix|pam|ate|ium)|meds|medications?|cpap|oxygen|(?:hemo)?dialysis)\b"
+)
+_OWN_DATE = re.compile(
+    r"\b(?:since|from|due to|secondary to|2/2|site of|on a history of)\b"
+    r"|\b(?:after|following|in an?|on an?|of an?|around an?)\b(?= (?:\w+ ){0,3}\w+(?:ed|ing)\b)"
+)
+"""A date after one of these is that of the cause or the setting: "cellulitis at the site of a graft placed in 2014"."""
 _TESTS = re.compile(r"(?:^|[,:.] )((?:[\w-]+, )*[\w-]+,? and [\w-]+(?: [a-e])?) $")
 """Bare names before "negative" are tests, as in "flu and COVID negative"."""
 _AFFECTED = re.compile(
@@ -42,7 +52,7 @@ _ACCOMPANIES = re.compile(r"\b(?:with|by|per|to|from)\s+(?:\w+\s+)?$")
 _OWNS = re.compile(
     r"(?:\bin\s+(?:(?:his|her|the|their|an?|both|two|\d|[mp]aternal|older|younger|patient's)\s+)*|[(:-]\s*)$"
 )
-_PATIENT = frozenset({"patient", "pt", "i", "we", "you", "personal history", "in the patient"})
+_PATIENT = frozenset({"patient", "the patient", "pt", "i", "we", "you", "personal history", "in the patient"})
 _ARRIVES = ("present", "admitted", "here", "comes")
 _SHOWS = ("shows", "showed", "reveals", "revealed", "demonstrated")
 _WHEN = ("when ", "after ", "before ", "while ", "that ")
@@ -56,13 +66,16 @@ class Scope(NamedTuple):
     cue_end: int
     start: int
     end: int
-    is_prefix: bool = False
+    needs_whole: bool = False
+    """Whether it bears only on what lies wholly inside it, as a prefix does."""
 
     def covers(self, start: int, end: int) -> bool:
         """Never true of a span that holds the cue, which is then part of the condition's name."""
         if self.start < self.cue_start:
-            return self.start < end <= self.cue_start
-        return self.cue_end <= start < self.end and not (self.is_prefix and end > self.end)
+            return self.start < end <= self.cue_start and not (self.needs_whole and start < self.start)
+        if self.kind == "negated" and self.cue_start < start < self.cue_end:
+            return end >= self.cue_end and not self.needs_whole  # "no [history of stroke]"
+        return self.cue_end <= start < self.end and not (self.needs_whole and end > self.end)
 
 
 class _Reach(NamedTuple):
@@ -100,8 +113,14 @@ def _vocabulary() -> tuple[dict[str, _Reach], frozenset[str]]:
     return meanings, frozenset(beginnings)
 
 
+def _meaning(key: str, text: str, after: int, end: int) -> _Reach | None:
+    meanings = _vocabulary()[0]
+    closing = meanings.get(f"{key} END")
+    return closing if closing and _CLOSES.match(text, after, end) else meanings.get(key)
+
+
 def _find_cues(text: str, start: int, end: int) -> list[_Cue]:
-    meanings, beginnings = _vocabulary()
+    beginnings = _vocabulary()[1]
     tokens = list(_TOKEN.finditer(text, start, end))
     cues: list[_Cue] = []
     free = 0
@@ -109,7 +128,7 @@ def _find_cues(text: str, start: int, end: int) -> list[_Cue]:
         key = token[0]
         if first < free or key not in beginnings:
             continue
-        meaning, last = meanings.get(key), first
+        meaning, last = _meaning(key, text, token.end(), end), first
         for index in range(first + 1, len(tokens)):
             word = tokens[index][0]
             if word.isdigit() and word not in ("1", "2", "911"):
@@ -117,8 +136,8 @@ def _find_cues(text: str, start: int, end: int) -> list[_Cue]:
             key = f"{key} {word}" if word not in ("1", "2") or f"{key} {word}" in beginnings else f"{key} NUMBER"
             if key not in beginnings:
                 break
-            if key in meanings:
-                meaning, last = meanings[key], index
+            if longer := _meaning(key, text, tokens[index].end(), end):
+                meaning, last = longer, index
         if meaning and not (key[0] == "-" and meaning.kind == "comma" and _joins_words(text, token.start())):
             cues.append(_Cue(*meaning, token.start(), tokens[last].end(), first == free))
             free = last + 1
@@ -140,7 +159,8 @@ def _reach_forward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
     depth, leading = 0, True
     for later in cues[index + 1 : index + _MOST_CUES]:
         kind = later.kind
-        leading = leading and later.adjacent and (kind in _GLUE or later.forward > 0)
+        opens_item = kind == "end" and text[later.start] == ","
+        leading = leading and later.adjacent and not opens_item and (kind in _GLUE or later.forward > 0)
         depth += (kind == "open") - (kind == "close")
         if depth < 0:
             limit = later.start
@@ -151,7 +171,7 @@ def _reach_forward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
             first_pause = last_pause = None
         elif kind in _PAUSES:
             first_pause, last_pause = first_pause or later.start, later.start
-        elif last_pause and _stands_alone(cue, later, awaits_verb) and not _OR.search(text, later.end, limit):
+        elif last_pause and _stands_alone(text, cue, later, awaits_verb) and not _OR.search(text, later.end, limit):
             limit = last_pause
             break
         elif _ends_reach(text, cue, later):
@@ -162,10 +182,11 @@ def _reach_forward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
     return first_pause if first_pause and cue.forward == _ITEM and not heads_list else limit
 
 
-def _stands_alone(cue: _Cue, later: _Cue, after_no: bool) -> bool:
+def _stands_alone(text: str, cue: _Cue, later: _Cue, after_no: bool) -> bool:
     """Whether an item in a negated list is a statement of its own: "no rash, cough for 3 days"."""
     has_duration = later.kind == "brief" and later.backward > 0
-    return cue.kind == "negated" and (has_duration or (after_no and later.kind in ("history", "probable", "uncertain")))
+    is_qualified = later.kind in ("history", "probable", "uncertain") or bool(_ON_A_DRUG.match(text, later.start))
+    return cue.kind == "negated" and (has_duration or (after_no and is_qualified))
 
 
 def _ends_reach(text: str, cue: _Cue, later: _Cue) -> bool:
@@ -173,12 +194,14 @@ def _ends_reach(text: str, cue: _Cue, later: _Cue) -> bool:
     if later.kind == "turn":
         return True
     if cue.kind in _PEOPLE or cue.kind == "family":
+        if later.kind == "verb" and text.endswith(", ", 0, later.start) and text.endswith("whose ", 0, cue.start):
+            return True
         is_patient = words in _PATIENT or (words in ("he", "she") and not text.endswith(_WHEN, 0, later.start))
         return is_patient or (later.kind == "end" and words.startswith(_ARRIVES))
     if cue.forward == _LIST and cue.kind in ("hypothetical", "initial"):
         return words in ("continue", "start", "will", "recommend") and not text.endswith("you ", 0, later.start)
     if cue.kind in ("finding", "gestation"):
-        return words in ("he", "she", "patient", "pt") or words.startswith(
+        return words in ("he", "she", "patient", "the patient", "pt") or words.startswith(
             ("start", "treated", "requiring", "admitted")
         )
     if cue.kind == "history":
@@ -234,19 +257,23 @@ def _direct_person(text: str, cue: _Cue, start: int, end: int) -> _Cue:
     return cue._replace(forward=_LIST) if is_affected or len(before.split()) <= 1 else cue
 
 
-def find_scopes(text: str, start: int, end: int) -> list[Scope]:
-    """The scopes in one sentence of a lower-cased note."""
+def find_scopes(text: str, start: int, end: int, is_list: bool) -> list[Scope]:
+    """The scopes in one sentence of a lower-cased note. In a list of conditions, "no" denies its own item alone."""
     cues = _find_cues(text, start, end)
     scopes = []
     for index, cue in enumerate(cues):
         if cue.kind in _PEOPLE:
             cues[index] = cue = _direct_person(text, cue, start, end)
+        elif is_list and text.startswith(", no ", max(start, cue.start - 2)) and not _OR.search(text, cue.end, end):
+            cues[index] = cue = cue._replace(forward=min(cue.forward, _ITEM))
         looks_back, looks_ahead = cue.backward > 0, cue.forward > 0
         if looks_back and looks_ahead and not text.startswith(("vs", "versus"), cue.start):
             looks_back = bool(_NOTHING_FOLLOWS.match(text, cue.end, end))
             looks_ahead = not looks_back
         if looks_back and (reach := _reach_backward(text, cues, index, start)) < cue.start:
-            scopes.append(Scope(cue.kind, cue.start, cue.end, reach, cue.start))
+            links = _OWN_DATE.finditer(text, reach, cue.start) if cue.kind == "past" else ()
+            cut = max((link.end() for link in links), default=reach)
+            scopes.append(Scope(cue.kind, cue.start, cue.end, cut, cue.start, cut > reach))
         if looks_ahead:
             reach = _reach_forward(text, cues, index, end)
             scopes.append(Scope(cue.kind, cue.start, cue.end, cue.end, reach, cue.forward == _WORD))

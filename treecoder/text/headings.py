@@ -1,0 +1,62 @@
+"""The section that a heading names, and the kind of note that its headings make it."""
+
+import re
+from collections import Counter
+from functools import cache, lru_cache
+from typing import Literal, get_args
+
+from treecoder.wordlists import expand, read_rows
+
+Kind = Literal["visit", "discharge", "operative", "radiology", "pathology", "emergency"]
+
+_OPENING = 450
+_BARE = frozenset({"hpi", "pmh", "psh", "ros", "cc", "fh", "fhx", "mdm", "dx", "a/p", "a&p"})
+"""The short forms that are headings even with no colon."""
+
+
+@cache
+def _headings() -> dict[str, str]:
+    return {heading: name for name, headings in read_rows("text/headings.txt") for heading in expand(headings)}
+
+
+@cache
+def first_words() -> frozenset[str]:
+    return frozenset(heading.split()[0] for heading in _headings())
+
+
+@cache
+def spoken_headings() -> dict[str, str]:
+    return {heading.removesuffix(" ..."): name for heading, name in _headings().items() if heading.endswith("...")}
+
+
+@lru_cache(maxsize=1 << 12)
+def section_named(label: str, has_colon: bool = True) -> str | None:
+    if not (has_colon or len(label) > 3 or label in _BARE):
+        return None
+    label = label.replace("(s)", "").replace("(es)", "").replace("&", " and ").replace("/", " and ")
+    return _headings().get(" ".join(label.split()))
+
+
+def section_like(label: str) -> str | None:
+    """A heading that is known by its first or last word, as "Neurologic exam" is."""
+    words = label.split()
+    return _headings().get(f"{words[0]} *") or _headings().get(f"* {words[-1]}") if len(words) <= 5 else None
+
+
+@cache
+def _signs() -> list[tuple[str, int, frozenset[str], list[str]]]:
+    signs = []
+    for name, listed in read_rows("text/kinds.txt"):
+        (kind, weight), wordings = name.split(), frozenset(expand(listed))
+        signs.append((kind, int(weight), wordings, [f" {each[3:]} " for each in wordings if each.startswith("...")]))
+    return signs
+
+
+def read_kind(headings: set[str], lower: str) -> Kind:
+    """The kind with the most signs. A note with few is a visit's."""
+    opening = f" {' '.join(re.findall(r'[a-z0-9-]+', lower[: 2 * _OPENING]))[:_OPENING]} "
+    weights = Counter(visit=1)
+    for kind, weight, labels, phrases in _signs():
+        weights[kind] += weight * (len(headings & labels) + any(phrase in opening for phrase in phrases))
+    kinds: tuple[Kind, ...] = get_args(Kind)
+    return max(kinds, key=weights.__getitem__)
