@@ -1,4 +1,4 @@
-"""`builtin` on CodiEsp dev (English, profile mentions, protocol boyle): F1, the reach of its leads, and calibration.
+"""`builtin` on CodiEsp dev (English, profile mentions, protocol boyle): F1, the reach of its candidates, and calibration.
 
     python eval/builtin_accuracy.py --data DIR [--index RELEASE]
 
@@ -16,7 +16,7 @@ from samples import draw
 from treecoder import Coder
 from treecoder.evaluation.metrics import score_sets
 from treecoder.ontology import load_ontology, normalise_code
-from treecoder.text import Reading
+from treecoder.text import Document
 
 BANDS = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 
@@ -37,7 +37,7 @@ def main() -> None:
 
     texts, gold = draw(args.data, "codiesp", None)
     golds = [set(filter(ontology.is_billable, gold.codes[id])) for id in texts]
-    print("| Index | Micro-F1 | Macro-F1 | Precision | Recall | Leads a note | Gold categories among them |")
+    print("| Index | Micro-F1 | Macro-F1 | Precision | Recall | Candidates a note | Gold categories among them |")
     print("|---" * 7 + "|")
     calibration = []
     for index in filter(None, ("none", args.index)):
@@ -45,24 +45,26 @@ def main() -> None:
         scores = score_sets(
             golds, [{code.code for code in each.codes} for each in coder.code_many(texts)], macro="gold"
         )
-        leads = [
-            {lead.node.code: lead.score for lead in reversed(coder.leads.for_note(Reading(text)))}
+        candidates = [
+            {each.node.code: each.score for each in reversed(coder.builtin.suggestions(Document(text)))}
             for text in texts.values()
         ]
         held = [
-            code in {lead[:3] for lead in found}
-            for found, codes in zip(leads, golds, strict=True)
+            code in {each[:3] for each in found}
+            for found, codes in zip(candidates, golds, strict=True)
             for code in {code[:3] for code in codes}
         ]
         figures = (scores.micro_f1, scores.macro_f1, scores.micro_precision, scores.micro_recall)
         cells = [
             *(f"{figure:.3f}" for figure in figures),
-            f"{np.mean(list(map(len, leads))):.0f}",
+            f"{np.mean(list(map(len, candidates))):.0f}",
             f"{np.mean(held):.1%}",
         ]
         print(f"| {index} | {' | '.join(cells)} |")
         calibration = calibration or [
-            (score, code in codes) for found, codes in zip(leads, golds, strict=True) for code, score in found.items()
+            (score, code in codes)
+            for found, codes in zip(candidates, golds, strict=True)
+            for code, score in found.items()
         ]
 
     print("\n| Score | Codes | Mean score | In the gold |\n" + "|---" * 4 + "|")

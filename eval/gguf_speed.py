@@ -13,8 +13,8 @@ from pathlib import Path
 
 from llama_cpp import Llama
 from oracle import NamingOracle, labelled_notes
-from treecoder.leads import LocalLeads
 
+from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.calls import Passage, plan_calls
 from treecoder.judges.llm import llm_judge
 from treecoder.judges.templates import Templates
@@ -22,28 +22,30 @@ from treecoder.models.llama import _threads
 from treecoder.models.load import load_model
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import load_ontology
-from treecoder.questions import Answers, Choose, Judge, Name, Question, Verdict
-from treecoder.search import search
+from treecoder.profiles import MENTIONS
+from treecoder.questions import Answers, Assess, Case, Choose, Judge, Name, Question, Verdict
+from treecoder.search import Search, run_search
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document
 
 BASELINE_TASK = "For each description, write it out, then yes or no: does the note mention anything under it?\n"
 
-Work = Callable[[Reading, Sequence[Question], list[list[Verdict]]], float]
+Work = Callable[[Case, Sequence[Question], list[list[Verdict]]], float]
 """Does a round's work on the model, given the right verdicts, and returns the seconds that it took."""
 
 
-class OnGoldPath:
+class OnGoldPath(Judge):
     """The oracle steers the search, while the model does the work of each round."""
 
-    threshold, reads_options, fingerprint = 0.5, True, "timed"
+    fingerprint = "timed"
 
     def __init__(self, oracle: Judge, work: Work) -> None:
         self._oracle, self._work, self.seconds = oracle, work, 0.0
 
-    def answer(self, note: Reading, questions: Sequence[Question]) -> Answers:
-        answers = self._oracle.answer(note, questions)
-        self.seconds += self._work(note, questions, answers.verdicts)
+    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
+        answers = self._oracle.answer(case, questions)
+        if not isinstance(questions[0], Assess):  # it takes a model no work
+            self.seconds += self._work(case, questions, answers.verdicts)
         return answers
 
 
@@ -62,9 +64,9 @@ class Bench:
         self._judges = {name: llm_judge(model, settings) for name, settings in self.settings.items()}
         self._templates = {name: Templates(model.family, settings) for name, settings in self.settings.items()}
 
-    def written_out(self, note: Reading, questions: Sequence[Question], answers: list[list[Verdict]]) -> float:
+    def written_out(self, case: Case, questions: Sequence[Question], answers: list[list[Verdict]]) -> float:
         start = self._clock()
-        self._hold(self._templates["paper"].prompt(note.text, "direct"))
+        self._hold(self._templates["paper"].prompt(case.document.source, "direct"))
         for question, verdicts in zip(questions, answers, strict=True):
             assert isinstance(question, Choose)
             accepted = {verdict.node for verdict in verdicts}
@@ -74,15 +76,15 @@ class Bench:
         return self._clock() - start
 
     def weighed(self, strategy: str) -> Work:
-        def work(note: Reading, questions: Sequence[Question], answers: list[list[Verdict]]) -> float:
+        def work(case: Case, questions: Sequence[Question], answers: list[list[Verdict]]) -> float:
             if isinstance(questions[0], Name):
-                [(_, call)] = plan_calls(self._templates[strategy], Passage(note, 0, len(note.text)), questions)
+                [(_, call)] = plan_calls(self._templates[strategy], Passage(case), questions)
                 self._hold(call.prompt)  # a run reads the note once, and the next round is charged for that
                 start = self._clock()
                 self._write(call.prompt.task, call.write(answers).model_dump_json())
             else:
                 start = self._clock()
-                self._judges[strategy].answer(note, questions)
+                self._judges[strategy].answer(case, questions)
             return self._clock() - start
 
         return work
@@ -109,14 +111,15 @@ def main() -> None:
     args = parser.parse_args()
     bench = Bench(args.model, time.process_time if args.cpu_time else time.perf_counter)
     ontology, notes = load_ontology(), labelled_notes(args.data, args.notes)
-    leads = LocalLeads(ontology, bench.settings["guided"])
+    builtin = BuiltinJudge(ontology, bench.settings["guided"])
 
     def seconds(strategy: str, work: Work) -> float:
-        work(Reading("Ready."), [Choose((ontology["I10"],))], [[]])  # a run reads its instructions only once
+        ready = Case(Document("Ready."), ontology, MENTIONS, Judge.threshold)
+        work(ready, [Choose((ontology["I10"],))], [[]])  # a run reads its instructions only once
         total = 0.0
         for text, gold in notes:
-            judge = OnGoldPath(NamingOracle(gold, leads), work)
-            search(Reading(text), ontology, judge, leads, bench.settings[strategy], judge.threshold)
+            judge = OnGoldPath(NamingOracle(gold), work)
+            run_search(Search(Document(text), ontology, bench.settings[strategy], judge, builtin), judge)
             total += judge.seconds
         return total / len(notes)
 

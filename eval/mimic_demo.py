@@ -6,13 +6,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from treecoder.profiles.principal import OFFERED, rank_codes
-
 from treecoder.audit import Auditor, describe
 from treecoder.corpus import Table, read_gold
 from treecoder.corpus.code_lists import read_conversions
 from treecoder.drg import group_stay
 from treecoder.errors import InputError
+from treecoder.guidelines.principal import OFFERED, rank_codes
 from treecoder.ontology import Ontology, load_ontology
 from treecoder.text import Patient
 

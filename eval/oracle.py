@@ -11,15 +11,15 @@ from statistics import mean
 from huggingface_hub import hf_hub_download
 from samples import draw
 from tokenizers import Tokenizer
-from treecoder.leads import LocalLeads
 
+from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.gold import GoldJudge, Transcriber
 from treecoder.judges.templates import Templates
 from treecoder.ontology import Node, load_ontology
-from treecoder.questions import Choose, LeadFinder, Name, Verdict
-from treecoder.search import search
+from treecoder.questions import Case, Choose, Judge, Name, Verdict
+from treecoder.search import Search, run_search
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document, Mention
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LONG_NOTE_WORDS = 1800
@@ -31,24 +31,23 @@ Labelled = tuple[str, list[Node]]
 class NamingOracle(GoldJudge):
     """Names every gold condition but gives only its category, so that each one costs a slice of the tree."""
 
-    def __init__(self, gold: Sequence[Node], leads: LeadFinder) -> None:
-        super().__init__(gold)
-        self._leads = leads
-
-    def name(self, note: Reading, question: Name) -> list[Verdict]:
+    def name(self, case: Case, question: Name) -> list[Verdict]:
         if question.codes_only:
-            return super().name(note, question)
-        spans = {lead.node.category: lead.mention[:2] for lead in reversed(self._leads.for_note(note))}
-        opening = (0, min(20, len(note.text)))  # stands in for a quote that no lead supplies
+            return super().name(case, question)
+        mentions = {candidate.node.category: candidate.mention for candidate in reversed(case.candidates)}
+        opening = Mention(case.document, 0, min(20, len(case.document.text)))  # a quote that no candidate supplies
         return [
-            Verdict(1.0, spans=(spans.get(code.category, opening),), name=code.title, code=code.code[:3])
+            Verdict(
+                1.0, case.ontology.root, "present", (mentions.get(code.category, opening),), code.title, code.code[:3]
+            )
             for code in self.gold
         ]
 
-    def choose(self, question: Choose) -> list[Verdict]:
-        if not question.mention:
-            return super().choose(question)
-        return GoldJudge(code for code in self.gold if code.title == question.mention.name).choose(question)
+    def choose(self, case: Case, question: Choose) -> list[Verdict]:
+        if not question.about:
+            return super().choose(case, question)
+        name = question.about.name or question.about.mention.text
+        return GoldJudge(code for code in self.gold if code.title == name).choose(case, question)
 
 
 def labelled_notes(data: Path, count: int | None) -> list[Labelled]:
@@ -74,12 +73,12 @@ def main() -> None:
     parser.add_argument("--notes", type=int, help="how many CodiEsp dev notes (default: all)")
     args = parser.parse_args()
     ontology, notes = load_ontology(), labelled_notes(args.data, args.notes)
-    leads = LocalLeads(ontology, Settings(profile="mentions"))
+    builtin = BuiltinJudge(ontology, Settings(profile="mentions"))
     tokenizer = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json"))
 
-    def reached(text: str, judge: GoldJudge | Transcriber, settings: Settings) -> set[Node]:
-        findings = search(Reading(text), ontology, judge, leads, settings, judge.threshold).findings
-        return {finding.node for finding in findings if finding.score >= judge.threshold}
+    def reached(text: str, judge: Judge, settings: Settings) -> set[Node]:
+        search = run_search(Search(Document(text), ontology, settings, judge, builtin), judge)
+        return set(search.accepted(search.found))
 
     unlimited = Settings(strategy="paper", max_questions=NO_LIMIT)
     exact = sum(reached(text, GoldJudge(gold), unlimited) == set(gold) for text, gold in notes)
@@ -95,7 +94,7 @@ def main() -> None:
             templates = Templates("gpt", settings)
             read, written, hits = [], [], 0
             for text, gold in sample:
-                judge = Transcriber(NamingOracle(gold, leads), templates)
+                judge = Transcriber(NamingOracle(gold), templates)
                 hits += len(reached(text, judge, settings) & set(gold))
                 read += [part for prompt, _ in judge.exchanges for part in vars(prompt).values()]
                 written += [answer.model_dump_json() for _, answer in judge.exchanges]

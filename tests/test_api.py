@@ -81,9 +81,19 @@ def test_a_bad_note_fails_alone(coder):
     spanish = (
         "Paciente de 70 años que acude por dolor en el pecho y que no tiene fiebre ni otros síntomas de interés. " * 2
     )
-    bad = ["", None, float("nan"), "\0\1\0\2\0\0x", "x" * (LONGEST_NOTE + 1), spanish, {"note": GOUT}]
-    *failed, good = coder.code_many([*bad, GOUT])
-    assert good.codes and all(not result.complete and result.error for result in failed)
+    bad = [
+        ("", "is empty"),
+        (None, "not NoneType"),
+        (float("nan"), "not float"),
+        ("\0\1\0\2\0\0x", "binary data"),
+        ("x" * (LONGEST_NOTE + 1), "the limit is 1,000,000"),
+        (spanish, "not seem to be in English"),
+        ({"note": GOUT}, "no `text` key"),
+    ]
+    *failed, good = coder.code_many([*(note for note, _ in bad), GOUT])
+    assert good.complete and codes([good]) == [("7", ["M10.9"])]
+    for result, (_, reason) in zip(failed, bad, strict=True):
+        assert not result.complete and reason in result.error
 
 
 def test_a_bug_fails_one_note_and_quotes_none(coder, monkeypatch):

@@ -51,9 +51,9 @@ def test_the_context_picks_the_code(note, expected):
     assert codes(note) == set(expected.split())
 
 
-def test_a_misspelling_is_still_a_lead():
-    leads = Coder(trace=True).leads.for_note(Document("Biopsy confirmed myelooproliferative syndrome."))
-    assert "D47.1" in {lead.node.code for lead in leads}
+def test_a_misspelling_is_still_a_candidate():
+    found = Coder(runners_up=1).builtin.suggestions(Document("Biopsy confirmed myelooproliferative syndrome."))
+    assert "D47.1" in {candidate.node.code for candidate in found}
 
 
 def test_the_threshold_moves_and_runners_up_lie_below_it():
@@ -63,7 +63,7 @@ def test_the_threshold_moves_and_runners_up_lie_below_it():
     assert {code.code for code in runners_up} == {"R50.9", "R07.9"}
 
 
-def test_a_corpus_s_habits_apply_under_mentions_alone():
+def test_a_corpus_s_priors_apply_under_mentions_alone():
     note = "The disease progressed, and the patient had fever."
     assert "R69" in codes(note, profile="mentions")
     assert "R69" not in codes(note)
@@ -86,7 +86,7 @@ def test_codes_are_billable_and_evidence_is_the_note_s_own(ontology, words, prof
 
 
 @given(st.lists(st.sampled_from(WORDS.split(" ")), min_size=1, max_size=60))
-def test_finding_weak_leads_too_changes_no_code(words):
+def test_finding_partial_matches_too_changes_no_code(words):
     note = "The patient has the " + " ".join(words)
     assert code_note(note).codes == code_note(note, runners_up=1).codes
 
@@ -100,7 +100,7 @@ def test_a_result_does_not_depend_on_the_notes_before_it():
 
 
 def test_the_embedding_runtime_leaves_no_telemetry(tmp_path):
-    Coder()
+    Coder(profile="mentions")
     program = "from treecoder.candidates.embedding import Encoder; Encoder().encode(['fever'])"
     # The runtime also stays quiet when it sees that it is under CI, which would hide the fault.
     variables = {name: os.environ[name] for name in ("TREECODER_HOME", "PATH")} | {"HOME": str(tmp_path)}

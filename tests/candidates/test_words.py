@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from treecoder.candidates.titles import wordings
 
-from treecoder.text.words import Normaliser, read_word_lists
+from treecoder.ontology.titles import wordings
+from treecoder.text.abbreviations import _read_short_forms
+from treecoder.text.words import normaliser
 from treecoder.wordlists import expand, read_rows
 
-SPELLER = Normaliser(read_word_lists())
+NORMALISER = normaliser()
 
 
 @pytest.mark.parametrize(
@@ -22,22 +23,22 @@ SPELLER = Normaliser(read_word_lists())
     ],
 )
 def test_wordings_of_one_condition_read_alike(one, other):
-    assert SPELLER.concepts(one) == SPELLER.concepts(other)
+    assert NORMALISER.concepts(one) == NORMALISER.concepts(other)
 
 
 @pytest.mark.parametrize(("one", "other"), [("mucositis", "mucosa"), ("malaria", "malar"), ("mets", "met")])
 def test_words_that_only_share_a_stem_stay_apart(one, other):
-    assert SPELLER.concepts(one) != SPELLER.concepts(other)
+    assert NORMALISER.concepts(one) != NORMALISER.concepts(other)
 
 
 def test_a_short_form_takes_the_meaning_that_its_cues_give_or_none():
-    assert SPELLER.concepts("multiple sclerosis") <= SPELLER.concepts("relapsing MS")
-    assert SPELLER.concepts("mitral stenosis") <= SPELLER.concepts("rheumatic MS")
-    assert SPELLER.concepts("MS") == {"ms"}
+    assert NORMALISER.concepts("multiple sclerosis") <= NORMALISER.concepts("relapsing MS")
+    assert NORMALISER.concepts("mitral stenosis") <= NORMALISER.concepts("rheumatic MS")
+    assert NORMALISER.concepts("MS") == {"ms"}
 
 
 def test_no_short_form_is_its_own_cue():
-    forms = read_word_lists().short_forms
+    forms = _read_short_forms()
     assert [short for short, meanings in forms.items() for each in meanings if short.lower() in each.cues] == []
 
 
@@ -46,7 +47,7 @@ PIECES = [*"ae /-.,'’ß4İ\n\u0301", "CKD", "type ", "stage ", "hepatitis ", "
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join) | st.text())
 def test_words_lie_in_order_within_any_text(text):
-    words = SPELLER.words(text)
+    words = NORMALISER.words(text)
     assert all(0 <= word.start < word.end <= len(text) and word.concept for word in words)
     assert [word.start for word in words] == sorted(word.start for word in words)
 
@@ -56,11 +57,11 @@ def test_words_lie_in_order_within_any_text(text):
     [
         ("Embolism and thrombosis of renal vein", "thrombosis of renal vein"),
         ("Acute and subacute endocarditis, unspecified", "Acute endocarditis"),
-        ("Flail connector, ankle and foot", "Flail connector, foot"),
+        ("Flail joint, ankle and foot", "Flail joint, foot"),
     ],
 )
 def test_and_in_a_title_means_or(title, reading):
-    assert SPELLER.concepts(reading) in map(SPELLER.concepts, wordings(title))
+    assert NORMALISER.concepts(reading) in map(NORMALISER.concepts, wordings(title))
 
 
 def test_every_code_in_the_lexicon_exists(ontology):
@@ -73,5 +74,5 @@ def test_no_phrase_is_both_a_condition_and_not_one():
     said = {True: {}, False: {}}
     for code, listed in read_rows("lexicon/conditions/*.txt"):
         for phrase in expand(listed):
-            said[code == "-"][frozenset(word.form for word in SPELLER.words(phrase))] = phrase
+            said[code == "-"][frozenset(word.form for word in NORMALISER.words(phrase))] = phrase
     assert [phrase for forms, phrase in said[True].items() if forms in said[False]] == []

@@ -1,4 +1,4 @@
-"""The rules alone, on findings and code sets that no judge produced."""
+"""The rules alone, on verdicts and code sets that no judge produced."""
 
 import re
 from pathlib import Path
@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treecoder import profiles
+from treecoder.guidelines import apply_guidelines, review_codes
+from treecoder.ontology import code_tables
 from treecoder.ontology.references import references
-from treecoder.profiles import apply_profile, review_codes
-from treecoder.questions import Finding
-from treecoder.settings import Settings
-from treecoder.text import Patient, Reading
+from treecoder.profiles import INPATIENT, PROFILES
+from treecoder.questions import Case, Verdict
+from treecoder.text import Document, Mention, Patient
 
-TABLES = sorted(Path(profiles.__file__).with_name("tables").glob("*.txt"))
+TABLES = sorted(Path(code_tables.__file__).with_name("tables").glob("*.txt"))
 CODE = re.compile(r"\b[A-Z]\d[\dA-Z](?:\.[\dA-Z]+)?")
 
 
@@ -27,9 +27,13 @@ TABLE_CODES = sorted({code for path in TABLES for row in rows(path) for code in 
 
 @pytest.fixture
 def apply(ontology):
-    def run(*found, text="", **settings):
-        findings = [Finding(ontology[code], score, status, tuple(spans)) for code, score, status, *spans in found]
-        return apply_profile(findings, Reading(text), ontology, Settings(**settings), 0.5)
+    def run(*found, text="", profile="inpatient", runners_up=0):
+        document = Document(text)
+        verdicts = [
+            Verdict(score, ontology[code], status, tuple(Mention(document, *span) for span in spans))
+            for code, score, status, *spans in found
+        ]
+        return apply_guidelines(Case(document, ontology, PROFILES[profile], 0.5), verdicts, runners_up)
 
     return run
 
@@ -64,9 +68,13 @@ def test_references(note, inside, outside):
     assert outside not in references(note)
 
 
-@given(st.text("ABE019.-(), with"))
-def test_any_note_can_be_searched_for_references(note):
-    assert "Z99.2" not in references(note)
+NOISE = st.text("ABE019.-(), with")
+
+
+@given(NOISE, NOISE)
+def test_any_note_can_be_searched_for_references(before, after):
+    named = references(f"{before}(N18.1-N18.4, I50.-){after}")
+    assert [code for code in ("N18.31", "N18.5", "I50.9", "I51.9") if code in named] == ["N18.31", "I50.9"]
 
 
 @pytest.mark.parametrize(
@@ -152,10 +160,11 @@ def test_age_and_sex(ontology, patient, code, kept):
 @given(
     st.lists(st.tuples(st.sampled_from(TABLE_CODES), st.sampled_from(["present", "historical", "family"])), max_size=25)
 )
-def test_any_findings_give_distinct_billable_codes_and_every_loss_a_reason(ontology, chosen):
+def test_any_verdicts_give_distinct_billable_codes_and_every_loss_a_reason(ontology, chosen):
     nodes = [(next(node.leaves()), status) for code, status in chosen if (node := ontology.get(code))]
-    findings = [Finding(node, 0.9, status, ((0, 4),)) for node, status in nodes]
-    coded = apply_profile(findings, Reading("Gout at 30 weeks."), ontology, Settings(), 0.5)
+    document = Document("Gout at 30 weeks.")
+    verdicts = [Verdict(0.9, node, status, (Mention(document, 0, 4),)) for node, status in nodes]
+    coded = apply_guidelines(Case(document, ontology, INPATIENT, 0.5), verdicts)
     reported = [code.code for code in coded.codes]
     assert len(set(reported)) == len(reported)
     assert all(map(ontology.is_billable, reported))

@@ -7,9 +7,9 @@ from treecoder.cli import main
 from treecoder.judges.check import check_judge
 from treecoder.judges.gold import GoldJudge
 from treecoder.judges.llm import llm_judge
-from treecoder.questions import Answers, Name, Verdict
-from treecoder.result import Usage
+from treecoder.questions import Judge, Verdict
 from treecoder.settings import Settings
+from treecoder.text import Mention
 
 CODES = {
     "pneumonia": "J18.9 M10.9",
@@ -28,21 +28,21 @@ CODES = {
 }
 
 
-class Competent:
-    threshold = 0.5
+class Competent(Judge):
+    def name(self, case, question):
+        quote = (Mention(case.document, 0, 1),)
+        return [Verdict(0.9, case.ontology.root, mentions=quote, code=code) for code in self._codes(case)]
 
-    def __init__(self, ontology):
-        self.ontology = ontology
+    def choose(self, case, question):
+        return GoldJudge(case.ontology[code] for code in self._codes(case)).choose(case, question)
 
-    def answer(self, note, questions):
-        [codes] = [codes.split() for word, codes in CODES.items() if word in note.text]
-        if questions == [Name()]:
-            return Answers([[Verdict(0.9, spans=((0, 1),), code=code) for code in codes]], Usage())
-        return GoldJudge(self.ontology[code] for code in codes).answer(note, questions)
+    def _codes(self, case):
+        [codes] = [codes.split() for word, codes in CODES.items() if word in case.document.text]
+        return codes
 
 
 def test_right_answers_pass(ontology):
-    fitness = check_judge(Competent(ontology), ontology)
+    fitness = check_judge(Competent(), ontology)
     assert (fitness.fit, fitness.passed) == (True, len(CODES))
 
 

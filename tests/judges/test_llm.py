@@ -1,19 +1,25 @@
 import re
 
 import pytest
-from support.fakes import FakeModel, ListedLeads, condition, found, guiding, run_search, saying_yes
+from support.fakes import FakeModel, ListedCandidates, condition, found, guiding, saying_yes, searched
 
 from treecoder.errors import AnswerError, AnswerPendingError, PromptTooLongError
 from treecoder.judges.llm import llm_judge
-from treecoder.questions import Choose, Mention, Name
+from treecoder.ontology import load_ontology
+from treecoder.profiles import INPATIENT
+from treecoder.questions import Case, Choose, Name, Verdict
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document, Mention
 
 LONG_NOTE = "Has gout.\n" + "".join(f"On day {day} she walked well. " for day in range(90)) + "\n\nAlso hypertension."
 
 
+def case(text):
+    return Case(Document(text), load_ontology(), INPATIENT, 0.5)
+
+
 def ask(model, question, text="Has gout."):
-    [verdicts] = llm_judge(model, Settings()).answer(Reading(text), [question]).verdicts
+    [verdicts] = llm_judge(model, Settings()).answer(case(text), [question]).verdicts
     return verdicts
 
 
@@ -39,8 +45,11 @@ def test_a_missing_or_stray_number_fails(ontology, numbers):
 
 @pytest.mark.parametrize("answers", [[], [(2, [1], 90)], [(1, [4], 90)], [(1, [0], 90)], [(1, [1], 101)]])
 def test_a_missing_or_stray_pick_fails(ontology, answers):
+    about = Verdict(1.0, ontology["M10.06"], mentions=(Mention(Document("Has gout."), 4, 8),), name="gout")
+    question = Choose(ontology["M10.06"].children, about)
+    assert [verdict.node.code for verdict in ask(choices((1, [1], 90)), question)] == ["M10.061"]
     with pytest.raises(AnswerError):
-        ask(choices(*answers), Choose(ontology["M10.06"].children, Mention(4, 8, "present", "gout")))
+        ask(choices(*answers), question)
 
 
 def test_an_open_models_schema_spells_out_the_numbers(ontology):
@@ -54,7 +63,7 @@ def test_a_full_list_splits_the_note_and_a_looping_one_does_not():
     def name_days(prompt):
         return guiding([condition(day, "R69") for day in re.findall(r"day \d+", prompt.note)[:40]])(prompt)
 
-    answers = llm_judge(FakeModel(name_days, family="llama"), Settings()).answer(Reading(LONG_NOTE), [Name()])
+    answers = llm_judge(FakeModel(name_days, family="llama"), Settings()).answer(case(LONG_NOTE), [Name()])
     assert len(answers.verdicts[0]) == 90
     assert answers.usage.calls == 1 + 2 + 4
     assert len(ask(FakeModel(guiding([condition("gout", "M10.9")] * 40), family="llama"), Name())) == 1
@@ -62,23 +71,23 @@ def test_a_full_list_splits_the_note_and_a_looping_one_does_not():
 
 def test_a_recurring_quote_is_placed_where_its_status_fits():
     [verdict] = ask(FakeModel(guiding([condition("fever", "R50.9")])), Name(), "No fever at first. Then fever.")
-    assert verdict.spans == ((24, 29),)
+    assert [(mention.start, mention.end) for mention in verdict.mentions] == [(24, 29)]
 
 
 def test_logits_score_each_option_with_nothing_written(ontology):
     titles = {f"{node.title}:" for node in ontology["I10"].path}
     model = FakeModel(weight=lambda prompt, item: 0.8 if item in titles else 0.1)
-    outcome = run_search("Hypertension.", model, strategy="paper")
-    assert found(outcome) == {"I10"}
-    assert max(finding.score for finding in outcome.findings) == 0.8
+    search = searched("Hypertension.", model, strategy="paper")
+    assert found(search) == {"I10"}
+    assert max(verdict.probability for verdict in search.found) == 0.8
     assert not model.shapes
 
 
 def test_logits_prefer_an_accepted_code_to_its_headings(ontology):
     weights = {f"{node.title}:": 0.99 for node in ontology["M10.062"].path} | {"Idiopathic gout, left knee:": 0.9}
     model = FakeModel(guiding([condition("gout", "M10.061", status="family")]), weight=lambda p, i: weights.get(i, 0.2))
-    [finding] = run_search("Father has gout.", model).findings
-    assert (finding.node.code, finding.status) == ("M10.062", "family")
+    [verdict] = searched("Father has gout.", model).found
+    assert (verdict.node.code, verdict.status) == ("M10.062", "family")
 
 
 def test_a_long_note_is_split_at_sentences_and_none_of_it_is_lost(ontology):
@@ -87,7 +96,7 @@ def test_a_long_note_is_split_at_sentences_and_none_of_it_is_lost(ontology):
         return any(title == node.title for code in codes for node in ontology[code].path)
 
     model = FakeModel(saying_yes(accept), longest_note=800)
-    assert found(run_search(LONG_NOTE, model, strategy="paper")) == {"M10.9", "I10"}
+    assert found(searched(LONG_NOTE, model, strategy="paper")) == {"M10.9", "I10"}
     parts = [re.sub(r"</?note>", "", p.note).strip() for p in model.prompts if "Neoplasms" in p.task]
     assert " ".join(parts).split() == LONG_NOTE.split()
     assert len(parts) == 4
@@ -98,12 +107,12 @@ def test_offsets_stay_true_in_a_split_note():
     picks = {"gout": ["…, unspecified"], "hypertension": ["Essential (primary) hypertension"]}
     named = [condition("gout", "M10.9"), condition("hypertension", "I10")]
     model = FakeModel(lambda p: guiding([c for c in named if c["quote"] in p.note], picks)(p), longest_note=800)
-    outcome = run_search(LONG_NOTE, model, ListedLeads())
-    assert {f.node.code: LONG_NOTE[slice(*f.spans[0])] for f in outcome.findings} == {
+    search = searched(LONG_NOTE, model, ListedCandidates())
+    assert {v.node.code: LONG_NOTE[v.mention.start : v.mention.end] for v in search.found} == {
         "M10.9": "gout",
         "I10": "hypertension",
     }
-    assert outcome.usage.calls == 4 + 2
+    assert search.usage.calls == 4 + 2
 
 
 def test_a_note_without_a_break_is_still_split():

@@ -18,7 +18,7 @@ from treecoder.settings import Settings
 real = pytest.mark.real
 
 NOTE = "Anna is a baker. She lives in Paris and has gout."
-QUESTION = Prompt("You answer questions about a note.", NOTE, "StoredAnswer yes or no.")
+QUESTION = Prompt("You answer questions about a note.", NOTE, "Answer yes or no.")
 ITEMS = ["Does she have gout?", "Does she have asthma?", "Does she", "Is she a baker?", "Does she have gout?"]
 
 
@@ -27,7 +27,7 @@ class Person(BaseModel):
     city: Literal["Paris", "Rome"]
 
 
-PERSON = (Prompt(QUESTION.system, NOTE, 'StoredAnswer in JSON, with her "name" and "city".'), Person)
+PERSON = (Prompt(QUESTION.system, NOTE, 'Answer in JSON, with her "name" and "city".'), Person)
 
 
 def load(**settings):

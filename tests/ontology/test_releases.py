@@ -67,7 +67,7 @@ def test_two_releases_are_open_at_once(ontology, cdc_zip):
     assert (result.release, [code.code for code in result.codes]) == ("1999", ["N18.3"])
 
 
-def test_the_index_and_its_tables_give_leads(cdc_zip):
+def test_the_index_and_its_tables_give_candidates(cdc_zip):
     add_release([cdc_zip])
     indexed, bare = Coder(release="1999"), Coder(release="1999", index="none")
     for note, expected in {
@@ -79,7 +79,7 @@ def test_the_index_and_its_tables_give_leads(cdc_zip):
         assert codes(bare, note) != expected
 
 
-def test_a_cross_reference_gives_leads(cdc_zip):
+def test_a_cross_reference_gives_candidates(cdc_zip):
     add_release([cdc_zip])
     assert {"E85", "I43"} <= set(Coder(release="1999", trace=True).code("Lardy heart.").trace.leads)
 

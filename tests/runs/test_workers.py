@@ -9,9 +9,9 @@ from itertools import count, islice, takewhile
 from pathlib import Path
 
 import pytest
-from treecoder.leads.scoring import SHIPPED
 
 from treecoder import Coder
+from treecoder.judges.builtin.weights import SHIPPED
 from treecoder.runs import flow, processes
 
 SCRIPT = """

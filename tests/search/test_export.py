@@ -27,7 +27,7 @@ def test_paper_gives_a_conversation_for_each_node_on_the_gold_path(export, capsy
     assert out.stat().st_mode & 0o077 == 0
 
 
-def test_guided_labels_the_leads(export):
+def test_guided_labels_the_candidates(export):
     out, command = export
     assert main(command) == 0
     [(_, user, answer)] = conversations(out)

@@ -1,4 +1,4 @@
-"""A model that is a function of the request, and leads that a test lists itself."""
+"""A model that is a function of the request, and candidates that a test lists itself."""
 
 import json
 import re
@@ -9,11 +9,11 @@ from treecoder.errors import AnswerError, PromptTooLongError
 from treecoder.judges.llm import llm_judge
 from treecoder.models.protocol import Reply
 from treecoder.ontology import load_ontology
-from treecoder.questions import Lead, Mention
+from treecoder.questions import Candidate
 from treecoder.result import Usage
-from treecoder.search import search
+from treecoder.search import Search, run_search
 from treecoder.settings import Settings
-from treecoder.text import Reading
+from treecoder.text import Document, Mention
 
 
 class FakeModel:
@@ -51,37 +51,39 @@ class FakeModel:
         return Reply(answer, Usage(calls=1, input_tokens=100, output_tokens=10))
 
 
-class ListedLeads:
-    """Leads from `(words, code, score)`, wherever the words stand in a note or are a model's whole name."""
+class ListedCandidates:
+    """Candidates from `(words, code, score)`, wherever the words stand in a note or are a model's whole name."""
 
     def __init__(self, *entries):
         self._entries = sorted(entries, key=lambda entry: -entry[2])
 
-    def for_note(self, note):
+    def candidates(self, document):
         return [
-            self._lead(Mention(*match.span(), note.context(*match.span()).status, words), code, score)
+            Candidate(Mention(document, *match.span()), load_ontology()[code], score)
             for words, code, score in self._entries
-            for match in re.finditer(words, note.text)
+            for match in re.finditer(words, document.text)
         ]
 
-    def for_names(self, mentions):
-        return [[self._lead(m, *rest) for words, *rest in self._entries if words == m.name] for m in mentions]
+    suggestions = candidates
 
-    def _lead(self, mention, code, score):
-        node = load_ontology()[code]
-        return Lead(mention, node, score)
+    def look_up(self, phrase):
+        return [candidate for candidate in self.candidates(Document(phrase)) if candidate.mention.text == phrase]
 
 
-def run_search(text, judge, leads=None, **settings):
+def searched(text, judge, source=None, **settings):
     """Search with a judge, or with a `FakeModel` behind the real LLM judge."""
     settings = Settings(**settings)
     if isinstance(judge, FakeModel):
         judge = llm_judge(judge, settings)
-    return search(Reading(text), load_ontology(), judge, leads or ListedLeads(), settings, judge.threshold)
+    return run_search(Search(Document(text), load_ontology(), settings, judge, source or ListedCandidates()), judge)
 
 
-def found(outcome):
-    return {finding.node.code for finding in outcome.findings if finding.score >= 0.5}
+def found(search):
+    return {verdict.node.code for verdict in search.found if verdict.probability >= 0.5 and not verdict.is_dropped}
+
+
+def quotes(verdict):
+    return [mention.text for mention in verdict.mentions]
 
 
 def saying_yes(accept):

@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from treecoder.judges.quotes import QuoteFinder, fold
+
+from treecoder.text.quotes import QuoteFinder, fold
 
 
 def quoted(note, quote):

@@ -51,7 +51,7 @@ class Model(Protocol):
     """What it has spent since it was loaded."""
 
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
-        """StoredAnswer each prompt with JSON of that shape. An answer that does not validate is never stored."""
+        """Answer each prompt with JSON of that shape. An answer that does not validate is never stored."""
         ...
 
     def weigh(self, requests: Sequence[tuple[Prompt, Sequence[str]]]) -> list[Reply[list[float]]]:

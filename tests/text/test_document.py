@@ -1,11 +1,13 @@
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treecoder.text import Patient, Reading, is_english
+from treecoder.result import Status
+from treecoder.text import Document, Mention, Patient, is_english
 from treecoder.text.layout import LONGEST_SENTENCE
 
 MARK = re.compile(r"\[([^|\]]+)\|(\w+)\]")
@@ -13,19 +15,26 @@ CASES = Path(__file__).with_name("statuses.txt").read_text(encoding="utf-8").spl
 
 
 def section_of(text, words):
-    start = text.index(words)
-    return Reading(text).context(start, start + len(words)).section
+    document = Document(text)
+    start = document.text.index(words)
+    return Mention(document, start, start + len(words)).section
+
+
+def sentences_of(document):
+    return [document.text[sentence.start : sentence.end] for sentence in document.sentences]
 
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("recase", [str, str.upper])
 def test_status(case, recase):
     case = case.replace("\\n", "\n")
-    note = Reading(recase(MARK.sub(r"\1", case)))
+    document = Document(recase(MARK.sub(r"\1", case)))
+    assert MARK.search(case)
     for mark in MARK.finditer(case):
-        start = len(MARK.sub(r"\1", case[: mark.start()]))
-        context = note.context(start, start + len(mark[1]))
-        assert mark[2] in {context.status, *context.cues}, (mark[1], context)
+        start = len(Document(MARK.sub(r"\1", case[: mark.start()])).text)
+        mention = Mention(document, start, start + len(mark[1]))
+        assert mention.words == mark[1].lower().replace("\n", " ")
+        assert mark[2] in {mention.status, *mention.cues}, (mark[1], mention.cues)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +75,7 @@ def test_section(text, section):
     ],
 )
 def test_sentences(text, sentences):
-    assert [text[start:end] for start, end in Reading(text).sentences] == sentences
+    assert sentences_of(Document(text)) == sentences
 
 
 @pytest.mark.parametrize(
@@ -83,7 +92,7 @@ def test_sentences(text, sentences):
     ],
 )
 def test_patient(text, patient):
-    assert Reading(text).patient == patient
+    assert Document(text).patient == patient
 
 
 PIECES = [
@@ -110,18 +119,18 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join))
 def test_any_text_is_read_in_order_and_loses_no_condition(text):
-    note = Reading(text)
-    edges = [edge for span in note.sentences for edge in span]
+    document = Document(text)
+    edges = [edge for sentence in document.sentences for edge in (sentence.start, sentence.end)]
     assert edges == sorted(edges)
-    assert sum(text[start:end].count("gout") for start, end in note.sentences) == text.count("gout")
-    for start in range(len(text)):
-        note.context(start, start + 1)
+    assert sum(sentence.count("gout") for sentence in sentences_of(document)) == document.text.count("gout")
+    assert document.text.count("gout") >= text.count("gout")
+    assert {Mention(document, at, at + 1).status for at in range(len(document.text))} <= set(get_args(Status))
 
 
 def test_a_note_without_punctuation_is_cut_between_words():
-    note = Reading("no fever " * 2000)
-    assert all(end - start <= LONGEST_SENTENCE for start, end in note.sentences)
-    assert {word for start, end in note.sentences for word in note.text[start:end].split()} == {"no", "fever"}
+    sentences = sentences_of(Document("no fever " * 2000))
+    assert all(len(sentence) <= LONGEST_SENTENCE for sentence in sentences)
+    assert {word for sentence in sentences for word in sentence.split()} == {"no", "fever"}
 
 
 @pytest.mark.parametrize(
