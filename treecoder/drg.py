@@ -32,7 +32,7 @@ _YEAR_OF_VERSION_0 = 1983
 _NOT_PRINCIPAL = {"UNACCEPTABLE_PDX", "MANIFESTATION_AS_PDX", "E_CODE_AS_PDX"}
 
 
-class Candidate(BaseModel):
+class Grouping(BaseModel):
     """A principal diagnosis, and the group that follows from it."""
 
     code: str
@@ -55,7 +55,7 @@ def group_stay(
     principal: str | None = None,
     release: str = BUNDLED,
     grouper: str | None = None,
-) -> list[Candidate]:
+) -> list[Grouping]:
     """Group a coded note, or codes in any order, under its five likeliest principal diagnoses or the one given.
 
     `procedures` are ICD-10-PCS codes; an empty list says that there were none. A result names its own release.
@@ -82,7 +82,7 @@ def group_stay(
         if not allowed:
             which = f"{ranked[0].code} may not" if principal else "None of these diagnoses may"
             raise InputError(f"{which} be the principal diagnosis of a stay. Give the reason for the admission.")
-        return [_candidate(first, claims[first], engine) for first in allowed[:OFFERED]]
+        return [_grouping(first, claims[first], engine) for first in allowed[:OFFERED]]
 
 
 def _ranked(diagnoses: Result | Sequence[str], ontology: Ontology) -> tuple[list[Node], list[Node]]:
@@ -169,7 +169,7 @@ def _name(claim: dict[str, Any]) -> str:
     return f"{claim['version'] / 10:.1f}"
 
 
-def _candidate(first: Node, claim: dict[str, Any], engine: Any) -> Candidate:
+def _grouping(first: Node, claim: dict[str, Any], engine: Any) -> Grouping:
     try:
         grouped = engine.group(claim)
     except RuntimeError:
@@ -179,7 +179,7 @@ def _candidate(first: Node, claim: dict[str, Any], engine: Any) -> Candidate:
             raise InputError(
                 f"Grouper {_name(claim)} does not know {diagnosis['code']}. Use the release's own version."
             )
-    return Candidate(
+    return Grouping(
         code=first.code,
         description=first.title,
         drg=f"{grouped['final_drg']:03}",

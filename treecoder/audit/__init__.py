@@ -2,6 +2,6 @@
 
 from treecoder.audit.auditor import Auditor
 from treecoder.audit.problems import Audit, Problem, compare
-from treecoder.audit.summary import Summary, describe, summarise
+from treecoder.audit.summary import AuditSummary, describe, summarise
 
-__all__ = ["Audit", "Auditor", "Problem", "Summary", "compare", "describe", "summarise"]
+__all__ = ["Audit", "AuditSummary", "Auditor", "Problem", "compare", "describe", "summarise"]

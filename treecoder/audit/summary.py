@@ -14,13 +14,13 @@ _COMMONEST = 5
 _LONGEST_QUOTE = 60
 
 
-class Tally(BaseModel):
+class ProblemCount(BaseModel):
     count: int = 0
     encounters: int = 0
     codes: Counter[str] = Counter()
 
 
-class Summary(BaseModel):
+class AuditSummary(BaseModel):
     """It holds no words of any note."""
 
     encounters: int = 0
@@ -30,7 +30,7 @@ class Summary(BaseModel):
     """Encounters with a code that is missing or less specific than it could be."""
     over_coded: int = 0
     """Encounters with an unsupported code."""
-    problems: dict[Kind, Tally] = {kind: Tally() for kind in get_args(Kind)}
+    problems: dict[Kind, ProblemCount] = {kind: ProblemCount() for kind in get_args(Kind)}
 
     def add(self, audit: Audit) -> None:
         kinds = {problem.kind for problem in audit.problems}
@@ -65,8 +65,8 @@ class Summary(BaseModel):
         return f"{encounters:,} ({encounters / self.encounters:.0%})"
 
 
-def summarise(audits: Iterable[Audit]) -> Summary:
-    summary = Summary()
+def summarise(audits: Iterable[Audit]) -> AuditSummary:
+    summary = AuditSummary()
     for audit in audits:
         summary.add(audit)
     return summary

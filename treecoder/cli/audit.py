@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from treecoder.audit import Auditor, Summary, describe
+from treecoder.audit import Auditor, AuditSummary, describe
 from treecoder.audit.files import read_patients, saved
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.corpus import load_gold, read_notes
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     patients = read_patients(args.codes, args.id_column, args.code_column)
     audits = auditor.audit_many(assigned.codes, notes, patients, jobs=args.jobs, allow_remote=args.allow_remote)
 
-    summary, listed = Summary(), []
+    summary, listed = AuditSummary(), []
     for audit in saved(audits, args.output) if args.output else audits:
         summary.add(audit)
         if args.json and not args.output:

@@ -20,7 +20,7 @@ from treecoder.runs import Run, Shard, Summary, read_settings
 from treecoder.runs.destination import check_destination
 from treecoder.runs.formats import WRITERS, format_of
 from treecoder.runs.progress import Progress
-from treecoder.runs.render import Table, counted, spending_line, summary_lines
+from treecoder.runs.render import TextTable, counted, spending_line, summary_lines
 from treecoder.settings import Settings, checked_settings
 from treecoder.terminal import printable
 
@@ -99,7 +99,7 @@ def _print(job: Run, args: argparse.Namespace, progress: Progress) -> None:
             sys.stdout.buffer.flush()
             return
         styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
-        table = Table(shutil.get_terminal_size((120, 24)).columns, args.explain, styled)
+        table = TextTable(shutil.get_terminal_size((120, 24)).columns, args.explain, styled)
         encoding = sys.stdout.encoding or "utf-8"
         for result in results:
             if result.complete or job.summary.notes > 1:

@@ -26,7 +26,7 @@ class _Response(BaseModel):
     body: Any = None
 
 
-class _Line(BaseModel):
+class _AnswerLine(BaseModel):
     custom_id: str
     response: _Response | None
     error: Any = None
@@ -64,9 +64,9 @@ def _lines(path: Path) -> Iterator[str]:
         yield from lines
 
 
-def _parse(line: str) -> _Line | None:
+def _parse(line: str) -> _AnswerLine | None:
     try:
-        return _Line.model_validate_json(line)
+        return _AnswerLine.model_validate_json(line)
     except ValidationError:
         return None
 

@@ -20,7 +20,7 @@ from treecoder.errors import AnswerError, ModelError, PromptTooLongError
 from treecoder.models.base import CachedModel, Job, Stop
 from treecoder.models.cache import StoredAnswer
 from treecoder.models.gguf_file import content_hash, locate
-from treecoder.models.llama import NO_LOGITS, Context, Tokens, Weights
+from treecoder.models.llama import NO_LOGITS, Context, GgufWeights, Tokens
 from treecoder.models.protocol import Prompt, Reply, Shape
 from treecoder.models.shapes import NOTE_END, defused, strict_schema
 from treecoder.models.spending import Spending
@@ -48,7 +48,7 @@ class GgufModel(CachedModel):
 
     def __init__(self, settings: Settings) -> None:
         paths = locate(str(settings.model))
-        self._weights = Weights(paths[0])
+        self._weights = GgufWeights(paths[0])
         self._frame = _frame(self._weights)
         self._yes, self._no = (_spellings(self._weights, word) for word in ("yes", "no"))
         self._limit = settings.context or min(self._weights.trained_context, LARGEST_DEFAULT_CONTEXT)
@@ -127,7 +127,7 @@ class GgufModel(CachedModel):
         return Usage(calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
 
 
-def _frame(weights: Weights) -> list[Tokens]:
+def _frame(weights: GgufWeights) -> list[Tokens]:
     """What the file's chat template puts before the system text, before the user's text, and after it."""
     bos, eos = llama_cpp.llama_vocab_bos(weights.vocabulary), llama_cpp.llama_vocab_eos(weights.vocabulary)
     pieces = template_pieces(weights.template, weights.text([bos], special=True), weights.text([eos], special=True))
@@ -153,7 +153,7 @@ def template_pieces(template: str, bos: str, eos: str) -> list[str]:
     raise ModelError("This GGUF file has no usable chat template. Pick an instruction-tuned model.")
 
 
-def _spellings(weights: Weights, word: str) -> Tokens:
+def _spellings(weights: GgufWeights, word: str) -> Tokens:
     """The tokens that spell a word, with or without a capital or a space before it."""
     ends = {weights.tokens(space + form)[-1] for space in ("", " ") for form in (word, word.title(), word.upper())}
     return sorted(token for token in ends if weights.text([token]).strip().lower() == word)

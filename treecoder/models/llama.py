@@ -44,7 +44,7 @@ def _own(owner: object, free: Callable[[Any], None], pointer: object) -> None:
     weakref.finalize(owner, free, pointer).atexit = False
 
 
-class Weights:
+class GgufWeights:
     def __init__(self, path: Path) -> None:
         lib.llama_log_set(_silence, ctypes.c_void_p())
         lib.llama_backend_init()
@@ -95,7 +95,7 @@ class Context:
     cannot. A level is always read in the same batches, so a result does not depend on what came before it.
     """
 
-    def __init__(self, weights: Weights, cells: int) -> None:
+    def __init__(self, weights: GgufWeights, cells: int) -> None:
         self.cells = -(-cells // _CONTEXT_STEP) * _CONTEXT_STEP
         # Recurrent models hold a large state for each sequence, and cannot share a token between two.
         self.width = 1 if weights.recurrent else BRANCHES
@@ -200,7 +200,7 @@ class Context:
 
 
 @contextmanager
-def _constrained(weights: Weights, grammar: str) -> Iterator[Callable[[Logits], int]]:
+def _constrained(weights: GgufWeights, grammar: str) -> Iterator[Callable[[Logits], int]]:
     sampler = lib.llama_sampler_init_grammar(weights.vocabulary, grammar.encode(), b"root")
     if not sampler:
         raise ModelError("llama.cpp cannot turn the answer's shape into a grammar.")

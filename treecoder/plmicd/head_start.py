@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from treecoder.plmicd.network import CHUNK_TOKENS, Network
+from treecoder.plmicd.network import CHUNK_TOKENS, PlmIcdNetwork
 
 _TITLES_AT_ONCE = 16
 # Standard deviations over a note's tokens. The last two were chosen on held-out CodiEsp training notes.
@@ -13,7 +13,7 @@ _LOGIT_SPREAD = 0.6
 
 
 @torch.no_grad()
-def start_from_titles(network: Network, titles: list[Tensor], notes: list[Tensor], priors: Tensor) -> None:
+def start_from_titles(network: PlmIcdNetwork, titles: list[Tensor], notes: list[Tensor], priors: Tensor) -> None:
     """Make each label attend to, and score, the tokens that resemble its title. On `notes` it predicts its prior."""
     network.eval()
     note_states = [network.states(tokens).float() for tokens in notes]
@@ -30,7 +30,7 @@ def start_from_titles(network: Network, titles: list[Tensor], notes: list[Tensor
     head.third_linear.bias.add_(priors.to(logits.device).logit(eps=1e-6) - logits.mean(dim=0))
 
 
-def _mean_states(network: Network, texts: list[Tensor]) -> Tensor:
+def _mean_states(network: PlmIcdNetwork, texts: list[Tensor]) -> Tensor:
     means: list[Tensor] = []
     for start in range(0, len(texts), _TITLES_AT_ONCE):
         chunks = [tokens[:CHUNK_TOKENS] for tokens in texts[start : start + _TITLES_AT_ONCE]]

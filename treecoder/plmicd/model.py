@@ -16,7 +16,7 @@ from treecoder.corpus.codes import is_procedure
 from treecoder.errors import InputError
 from treecoder.ontology import load_ontology
 from treecoder.plmicd.encoder import Reader
-from treecoder.plmicd.network import Network
+from treecoder.plmicd.network import PlmIcdNetwork
 from treecoder.plmicd.recipe import Preprocessing
 from treecoder.result import Code, Result
 from treecoder.storage import replacing
@@ -40,7 +40,7 @@ class Card(BaseModel):
 class PlmIcd:
     def __init__(self, encoder: PreTrainedModel, reader: Reader, card: Card) -> None:
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-        self.network = Network(encoder, len(card.labels)).to(device)
+        self.network = PlmIcdNetwork(encoder, len(card.labels)).to(device)
         self.reader = reader
         self.card = card
 

@@ -29,7 +29,7 @@ class LabelAttention(nn.Module):
         return (pooled[0, 0] * self.third_linear.weight).sum(dim=1) + self.third_linear.bias
 
 
-class Network(nn.Module):
+class PlmIcdNetwork(nn.Module):
     def __init__(self, encoder: PreTrainedModel, labels: int) -> None:
         super().__init__()
         encoder.pooler = None  # type: ignore[assignment]  # never used, and absent from some checkpoints

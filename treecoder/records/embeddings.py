@@ -29,7 +29,7 @@ _LEARNING_RATE, _WEIGHT_DECAY = 0.02, 0.1
 Vectors = NDArray[np.float32]
 
 
-class Description(BaseModel):
+class EmbeddingsDescription(BaseModel):
     columns: Columns
     vocabulary: Vocabulary
     codes: list[str]
@@ -39,7 +39,7 @@ class Description(BaseModel):
 class CodeEmbeddings:
     """A code's vector is the sum of a part of its own and one for each ancestor, so any code has one."""
 
-    def __init__(self, description: Description, parts: Vectors) -> None:
+    def __init__(self, description: EmbeddingsDescription, parts: Vectors) -> None:
         self.description = description
         self._parts = parts
 
@@ -59,11 +59,11 @@ class CodeEmbeddings:
         together = csr_array(has.T @ has[:, :_PREDICTED_CODES])
         together.setdiag(0)
         parts = _skip_gram(vocabulary.encode([list(written)]).places, together, dimensions, seed)
-        return cls(Description(columns=columns, vocabulary=vocabulary, codes=list(written.values())), parts)
+        return cls(EmbeddingsDescription(columns=columns, vocabulary=vocabulary, codes=list(written.values())), parts)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        description, arrays = restore(Path(folder, FILE), Description, "embed")
+        description, arrays = restore(Path(folder, FILE), EmbeddingsDescription, "embed")
         return cls(description, arrays["parts"])
 
     def save(self, folder: Path | str) -> None:

@@ -14,7 +14,7 @@ from treecoder.audit import Audit, compare
 from treecoder.errors import InputError
 from treecoder.records.features import Features, outputs
 from treecoder.records.metrics import TOP, Metrics, Scores, best, chosen, measure
-from treecoder.records.network import BATCH, Network, Shape, batches
+from treecoder.records.network import BATCH, RecordNetwork, Shape, batches
 from treecoder.records.stored import restore, store
 from treecoder.records.table import Columns, Records, read_records
 from treecoder.records.vocabulary import plain
@@ -30,7 +30,7 @@ class ScoredCode(BaseModel):
     score: float
 
 
-class Prediction(BaseModel):
+class RecordPrediction(BaseModel):
     """A line of `treecoder records predict`."""
 
     id: str
@@ -38,7 +38,7 @@ class Prediction(BaseModel):
     format: int = 1
 
 
-class Description(BaseModel):
+class ModelDescription(BaseModel):
     """All of a model but its weights."""
 
     columns: Columns
@@ -51,15 +51,15 @@ class Description(BaseModel):
 
 
 class RecordModel:
-    def __init__(self, description: Description, network: Network) -> None:
+    def __init__(self, description: ModelDescription, network: RecordNetwork) -> None:
         self.description = description
         self._network = network
         self._codes = list(map(plain, description.codes))
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        description, weights = restore(Path(folder, FILE), Description, "train")
-        network = Network(description.shape).eval().requires_grad_(False)
+        description, weights = restore(Path(folder, FILE), ModelDescription, "train")
+        network = RecordNetwork(description.shape).eval().requires_grad_(False)
         try:
             network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         except RuntimeError:
@@ -86,14 +86,14 @@ class RecordModel:
             logits = self._network(inputs.take(rows))
             yield (logits.softmax(1) if self.description.threshold is None else logits.sigmoid())[:, :-1].numpy()
 
-    def predict(self, records: Records) -> Iterator[Prediction]:
+    def predict(self, records: Records) -> Iterator[RecordPrediction]:
         """In the records' order: a ranked top five for a single target, or else the codes that reach the threshold."""
         ids, codes, threshold = iter(records.ids), self.description.codes, self.description.threshold
         for scores in self.scores(records):
             ranked = best(scores, TOP) if threshold is None else chosen(scores, threshold)
             for row, columns in zip(scores, ranked, strict=True):
                 found = [ScoredCode(code=codes[column], score=round(float(row[column]), 4)) for column in columns]
-                yield Prediction(id=next(ids), codes=found)
+                yield RecordPrediction(id=next(ids), codes=found)
 
     def audit(self, records: Records) -> Iterator[Audit]:
         """Set each record's entered codes against the scores. A code that the model never learnt is not judged."""

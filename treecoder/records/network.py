@@ -76,7 +76,7 @@ class ListReader(nn.Module):
         return self.out.forward(state)
 
 
-class Network(nn.Module):
+class RecordNetwork(nn.Module):
     """One hidden layer over the bag of inputs. With `gru`, it also gets a GRU's reading of each list."""
 
     def __init__(self, shape: Shape) -> None:
@@ -116,11 +116,11 @@ def batches(rows: NDArray[np.int64], size: int) -> list[NDArray[np.int64]]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def epochs(inputs: Inputs, truth: csr_array, single: bool, gru: bool) -> Iterator[Network]:
+def epochs(inputs: Inputs, truth: csr_array, single: bool, gru: bool) -> Iterator[RecordNetwork]:
     """Train without end. After each epoch, give the running average of the weights, which is the better model."""
     count, outputs = truth.shape
     nodes = [tokens.places.shape[1] for tokens in inputs.lists]
-    network = Network(Shape(inputs.bag.shape[1], inputs.context.shape[1], nodes, outputs, gru))
+    network = RecordNetwork(Shape(inputs.bag.shape[1], inputs.context.shape[1], nodes, outputs, gru))
     network.out.bias.data = torch.from_numpy((truth.sum(axis=0) + 1) / (count + 2)).float().logit()
     average = copy.deepcopy(network).eval().requires_grad_(False)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)

@@ -15,8 +15,8 @@ from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.records.features import OTHER, Features, outputs
 from treecoder.records.metrics import Metrics
-from treecoder.records.model import Description, RecordModel
-from treecoder.records.network import BATCH, Network, batches, epochs, loss, seeded
+from treecoder.records.model import ModelDescription, RecordModel
+from treecoder.records.network import BATCH, RecordNetwork, batches, epochs, loss, seeded
 from treecoder.records.table import Columns, Records
 from treecoder.records.vocabulary import indicators, plain, spellings
 from treecoder.threshold import best_threshold
@@ -147,12 +147,12 @@ class _Trainer:
         with seeded(self.seed):
             return self._model(features, next(islice(self._epochs(features, records), count - 1, None)), threshold)
 
-    def _epochs(self, features: Features, records: Records) -> Iterator[Network]:
+    def _epochs(self, features: Features, records: Records) -> Iterator[RecordNetwork]:
         return epochs(features.encode(records, outputs(self.codes)), self._truth(records), self.single, self.gru)
 
-    def _model(self, features: Features, network: Network, threshold: float | None) -> RecordModel:
+    def _model(self, features: Features, network: RecordNetwork, threshold: float | None) -> RecordModel:
         codes = list(self.codes.values())
-        about = Description(
+        about = ModelDescription(
             columns=self.columns, features=features, codes=codes, shape=network.shape, threshold=threshold
         )
         return RecordModel(about, network)

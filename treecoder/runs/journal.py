@@ -18,7 +18,7 @@ _OPENING = b'{"note_digest":"'
 """Every line starts so. Even a torn first line can then be told from someone else's file."""
 
 
-class _Line(msgspec.Struct):
+class _JournalLine(msgspec.Struct):
     note_digest: str
     id: str
     complete: bool
@@ -114,7 +114,7 @@ class Journal:
         self._size += size
 
     def _read(self, signature: str) -> None:
-        decoder = msgspec.json.Decoder(_Line)
+        decoder = msgspec.json.Decoder(_JournalLine)
         with self.path.open("rb") as file:
             # A power cut can leave NULs where the data was to go.
             if not _OPENING.startswith(file.read(len(_OPENING)).rstrip(b"\0")):
@@ -133,7 +133,7 @@ class Journal:
                 elif any(map(bytes.strip, file)):  # only the last line can have been torn
                     raise InputError(f"{self.path}, line {self._lines + 1} is damaged. Delete that line and run again.")
 
-    def _check(self, line: _Line, signature: str) -> None:
+    def _check(self, line: _JournalLine, signature: str) -> None:
         if line.format != RESULT_FORMAT:
             raise InputError(f"{self.path} has a result format that this version cannot read. Name another output.")
         if line.complete and line.signature != signature:

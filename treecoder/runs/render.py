@@ -17,7 +17,7 @@ _QUOTES_SHOWN = 4
 _LONGEST_QUOTE = 120
 
 
-class Table:
+class TextTable:
     """`explain` adds the dropped findings and what each rule did. `styled` uses bold and dim type."""
 
     def __init__(self, width: int, explain: bool, styled: bool) -> None:
