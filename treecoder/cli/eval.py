@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.compare import System, read_systems, run_systems
@@ -13,7 +13,7 @@ from treecoder.errors import SettingsError
 from treecoder.evaluation import PROTOCOLS, Evaluator, render
 from treecoder.evaluation.evaluator import FAILED
 from treecoder.ontology import BUNDLED, load_ontology
-from treecoder.settings import Settings
+from treecoder.settings import Settings, choices
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("running models first").add_argument
     add("--model", dest="models", metavar="MODEL", help="each is run under each strategy", **several)
-    add("--strategy", dest="strategies", choices=get_args(Settings.model_fields["strategy"].annotation), **several)
+    add("--strategy", dest="strategies", choices=choices("strategy"), **several)
     add("--notes", type=Path, help="the notes, if the gold does not come with them", **several)
     add("--text-column", help="the notes' text column, if its name is unusual")
     add("--save", type=Path, metavar="DIR", help="keep each run's results in this folder")
