@@ -1,9 +1,12 @@
 """A name for a user's function or object that changes when its answers may, for cache keys and signatures."""
 
+import dis
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import cast
 
 _DEPTH = 4
 _first_seen: dict[int, tuple[object, list[str]]] = {}
@@ -27,27 +30,49 @@ def _parts(thing: object, depth: int) -> Iterator[str]:
     elif isinstance(thing, set | frozenset):
         yield from sorted(part for each in thing for part in _parts(each, depth - 1))
     elif isinstance(thing, tuple | dict):
+        yield f"({len(thing)})"
         for each in (thing.items() if isinstance(thing, dict) else thing) if depth > -_DEPTH else ():
             yield from _parts(each, depth - 1)
+    elif isinstance(thing, CodeType):
+        yield from _parts((thing.co_code, thing.co_names, *thing.co_consts), _DEPTH)
+    elif isinstance(thing, ModuleType):
+        yield thing.__name__
     else:
         yield getattr(thing, "__qualname__", type(thing).__qualname__)
-        for each in _held(thing) if depth > 0 else ():
+        for each in _held(thing, is_top=depth == _DEPTH) if depth > 0 else ():
             yield from _parts(each, depth - 1)
 
 
-def _held(thing: object) -> tuple[object, ...]:
+def _held(thing: object, is_top: bool) -> Iterator[object]:
+    """Only the user's own object has its methods' globals read: a library's would bring in all its state."""
     match thing:
         case FunctionType(__code__=code):
-            named = (thing.__globals__.get(name) for name in code.co_names)
-            cells = (cell.cell_contents for cell in thing.__closure__ or ())
-            return code, thing.__defaults__, thing.__kwdefaults__, *cells, *named
-        case CodeType():
-            return thing.co_code, thing.co_names, *thing.co_consts
+            yield from (code, thing.__defaults__, thing.__kwdefaults__)
+            yield from map(thing.__globals__.get, _globals_named(code))
+            for cell in thing.__closure__ or ():
+                with suppress(ValueError):  # the variable is not yet assigned
+                    yield cell.cell_contents
         case MethodType():
-            return thing.__func__, thing.__self__
+            yield from (thing.__func__, thing.__self__)
         case partial():
-            return thing.func, thing.args, thing.keywords
-        case ModuleType() | type():
-            return ()
-    methods = (each for each in vars(type(thing)).values() if isinstance(each, FunctionType))
-    return *(method.__code__ for method in methods), *getattr(thing, "__dict__", {}).values()
+            yield from (thing.func, thing.args, thing.keywords)
+        case type():
+            for name, member in (pair for base in thing.__mro__ for pair in vars(base).items()):
+                if isinstance(member, FunctionType):
+                    yield member if is_top else member.__code__
+                elif isinstance(member, str | int | float | tuple) and not name.startswith("__"):
+                    yield member
+        case _:
+            yield from _held(type(thing), is_top)
+            state = object.__getstate__(thing)  # the attributes, or a pair of them and the slots
+            for attributes in filter(None, state if isinstance(state, tuple) else [state]):
+                yield from cast(dict[str, object], attributes).values()
+            if not state and " at 0x" not in (shown := repr(thing)):  # written in C, as a pattern or a date is
+                yield shown
+
+
+def _globals_named(code: CodeType) -> Iterator[str]:
+    yield from {step.argval: None for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_named(inner)
