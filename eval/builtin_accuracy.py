@@ -1,4 +1,4 @@
-"""`builtin` on CodiEsp dev (English, profile mentions, protocol boyle): F1, the reach of its candidates, and calibration.
+"""`builtin` on CodiEsp dev (English, profile mentions, protocol boyle): F1, its candidates, and calibration.
 
     python eval/builtin_accuracy.py --data DIR [--index RELEASE]
 

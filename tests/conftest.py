@@ -43,3 +43,13 @@ def home():
 @pytest.fixture(scope="session")
 def ontology(home):
     return load_ontology()
+
+
+@pytest.fixture
+def empty_cache(home, tmp_path, monkeypatch):
+    """A home that shares all but the stored answers with the session's."""
+    (own := tmp_path / "own-home").mkdir()
+    for name in ("compiled", "models"):
+        (home / name).mkdir(mode=0o700, exist_ok=True)
+        (own / name).symlink_to(home / name)
+    monkeypatch.setenv("TREECODER_HOME", str(own))

@@ -85,7 +85,8 @@ def test_a_function_may_name_itself_and_what_is_not_yet_assigned():
     def model():
         return model, later
 
-    assert (later := fingerprint(model)).startswith("model-")
+    later = fingerprint(model)
+    assert later.startswith("model-")
 
 
 def test_an_own_fingerprint_is_taken_as_it_is():
