@@ -26,10 +26,10 @@ class Prediction(NamedTuple):
     usage: dict[str, float] | None = None
     signature: str = ""
     release: str = ""
-    search: "Search | None" = None
+    search: "TracedNodes | None" = None
 
 
-class Search(NamedTuple):
+class TracedNodes(NamedTuple):
     """The nodes that a traced search met, by what became of them."""
 
     has_leads: bool
@@ -72,10 +72,10 @@ def from_result(line: dict[str, Any]) -> Prediction:
     )
 
 
-def _search(line: dict[str, Any]) -> Search:
+def _search(line: dict[str, Any]) -> TracedNodes:
     trace = line["trace"]
     last = {v["code"]: v["accepted"] for step in trace.get("steps", []) for v in step["verdicts"] if v.get("code")}
-    return Search(
+    return TracedNodes(
         has_leads=trace.get("leads") is not None,
         accepted=_shared(code for code, accepted in last.items() if accepted),
         rejected=_shared(code for code, accepted in last.items() if not accepted),

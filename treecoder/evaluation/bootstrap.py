@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treecoder.evaluation.metrics import Floats, Macro, Tally, measure
+from treecoder.evaluation.metrics import Floats, LabelMatrices, Macro, measure
 
 SEED = 0
 _BATCH = 32
 
 
-def resample(tally: Tally, precisions: Floats, macro: Macro, resamples: int) -> Floats:
+def resample(tally: LabelMatrices, precisions: Floats, macro: Macro, resamples: int) -> Floats:
     """The fields of `Scores`, then MAP, for each resample. Every call draws the same notes, so systems are paired.
 
     A resample is a weight for each note, so one sparse product gives the counts of a whole batch of them.

@@ -18,7 +18,7 @@ from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation import bootstrap
 from treecoder.evaluation.folding import Folder
 from treecoder.evaluation.losses import where_lost
-from treecoder.evaluation.metrics import Floats, Scores, Tally, average_precisions, precision_at, tally
+from treecoder.evaluation.metrics import Floats, LabelMatrices, Scores, average_precisions, precision_at, tally
 from treecoder.evaluation.protocols import PROTOCOLS
 from treecoder.evaluation.summary import BandScores, Comparison, Count, Evaluation, SystemScores
 from treecoder.ontology import Ontology, load_ontology, normalise_code
@@ -185,13 +185,13 @@ class Evaluator:
             return None
         return "split or incomplete codes" if code in self.ontology else "retired or unknown codes"
 
-    def _at_level(self, table: Tally, level: str) -> Scores:
+    def _at_level(self, table: LabelMatrices, level: str) -> Scores:
         categories = [code[:3] for code in table.labels]
         nodes = {name: self.ontology.get(name) for name in set(categories)}
         groups = {name: getattr(node, level).code if node and node.category else name for name, node in nodes.items()}
         return table.grouped([groups[name] for name in categories]).scores(self._macro)
 
-    def _bands(self, table: Tally) -> dict[str, BandScores]:
+    def _bands(self, table: LabelMatrices) -> dict[str, BandScores]:
         floors = list(BANDS)
         members: dict[int, set[str]] = {floor: set() for floor in floors}
         for code in table.labels:

@@ -24,7 +24,7 @@ class Scores(BaseModel):
     macro_f1: float
 
 
-class Tally(NamedTuple):
+class LabelMatrices(NamedTuple):
     """Three matrices of notes by labels, which are 1 where a label is gold, predicted, or both."""
 
     labels: list[str]
@@ -36,18 +36,20 @@ class Tally(NamedTuple):
         gold, predicted, hits = (m.sum(axis=0).astype(float) for m in (self.gold, self.predicted, self.hits))
         return Scores(**dict(zip(Scores.model_fields, measure(gold, predicted, hits, macro).tolist(), strict=True)))
 
-    def grouped(self, groups: Sequence[str]) -> "Tally":
+    def grouped(self, groups: Sequence[str]) -> "LabelMatrices":
         """The same notes with each label replaced by its group, which then counts once in a note."""
         names, columns = np.unique(groups, return_inverse=True)
         gold, predicted = (_matrix(columns[m.indices], m.indptr, len(names)) for m in (self.gold, self.predicted))
-        return Tally(names.tolist(), gold, predicted, gold.multiply(predicted))
+        return LabelMatrices(names.tolist(), gold, predicted, gold.multiply(predicted))
 
-    def only(self, labels: Collection[str]) -> "Tally":
+    def only(self, labels: Collection[str]) -> "LabelMatrices":
         kept = [index for index, label in enumerate(self.labels) if label in labels]
-        return Tally([self.labels[i] for i in kept], self.gold[:, kept], self.predicted[:, kept], self.hits[:, kept])
+        return LabelMatrices(
+            [self.labels[i] for i in kept], self.gold[:, kept], self.predicted[:, kept], self.hits[:, kept]
+        )
 
 
-def tally(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]) -> Tally:
+def tally(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]) -> LabelMatrices:
     """Compare two lists that hold each note's labels, in the same order of notes."""
     columns: dict[str, int] = defaultdict(count().__next__)
     sides = [
@@ -55,7 +57,7 @@ def tally(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]])
         for side in (gold, predicted)
     ]
     truth, guesses = (_matrix(indices, starts, len(columns)) for indices, starts in sides)
-    return Tally(list(columns), truth, guesses, truth.multiply(guesses))
+    return LabelMatrices(list(columns), truth, guesses, truth.multiply(guesses))
 
 
 def score_sets(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]], macro: Macro = "all") -> Scores:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from treecoder.errors import InputError, SetupError
-from treecoder.ontology.tree import Columns, Ontology
+from treecoder.ontology.tree import Ontology, StoredTree
 from treecoder.storage import home, replacing
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _load(release: str, tabular: Path | None, compiled: Path) -> Ontology:
 
         with replacing(stored) as file:
             file.write(msgspec.msgpack.encode(compile_tabular(parse_xml(tabular.read_bytes(), tabular.name))))
-    return Ontology(release, msgspec.msgpack.decode(stored.read_bytes(), type=Columns))
+    return Ontology(release, msgspec.msgpack.decode(stored.read_bytes(), type=StoredTree))
 
 
 def _read(source: str) -> bytes:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import msgspec
 
-from treecoder.ontology.tree import Columns, Instruction, NoteKind
+from treecoder.ontology.tree import Instruction, NoteKind, StoredTree
 
 _NOTE_KINDS: dict[str, NoteKind] = {
     "inclusionTerm": "inclusion",
@@ -27,13 +27,13 @@ def element_text(element: Element | None) -> str:
     return "" if element is None else " ".join("".join(element.itertext()).split())
 
 
-def compile_tabular(tabular: Element) -> Columns:
+def compile_tabular(tabular: Element) -> StoredTree:
     builder = _Builder()
     root = builder.open("", "ICD-10-CM", -1, [])
     for chapter in tabular.iterfind("chapter"):
         builder.add_chapter(chapter)
     builder.close(root)
-    return Columns(
+    return StoredTree(
         tuple(builder.codes), tuple(builder.titles), tuple(builder.parents), tuple(builder.ends), builder.notes
     )
 

@@ -26,7 +26,7 @@ class Instruction(NamedTuple):
     source: str
 
 
-class Columns(msgspec.Struct, frozen=True):
+class StoredTree(msgspec.Struct, frozen=True):
     """A release as it is stored: its nodes in tabular order, so that a subtree is the range `index..ends[index]`."""
 
     codes: tuple[str, ...]
@@ -203,7 +203,7 @@ class Node:
 
 
 class Ontology:
-    def __init__(self, release: str, columns: Columns) -> None:
+    def __init__(self, release: str, columns: StoredTree) -> None:
         self.release = release
         self._columns = columns
         self._nodes: dict[int, Node] = {}
