@@ -24,7 +24,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--real"):
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--real"):
         report.outcome = "failed"
     return report
 
