@@ -24,7 +24,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--real"):
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--real"):
         report.outcome = "failed"
     return report
 
@@ -43,3 +43,13 @@ def home():
 @pytest.fixture(scope="session")
 def ontology(home):
     return load_ontology()
+
+
+@pytest.fixture
+def empty_cache(home, tmp_path, monkeypatch):
+    """A home that shares all but the stored answers with the session's."""
+    (own := tmp_path / "own-home").mkdir()
+    for name in ("compiled", "models"):
+        (home / name).mkdir(mode=0o700, exist_ok=True)
+        (own / name).symlink_to(home / name)
+    monkeypatch.setenv("TREECODER_HOME", str(own))

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from treecoder.evaluation.metrics import Floats, Macro, Tally, measure
+from treecoder.evaluation.metrics import Floats, LabelMatrices, Macro, measure
 
 SEED = 0
 _BATCH = 32
 
 
-def resample(tally: Tally, by_note: Sequence[Floats], macro: Macro, resamples: int) -> Floats:
+def resample(tally: LabelMatrices, by_note: Sequence[Floats], macro: Macro, resamples: int) -> Floats:
     """For each resample: the fields of `Scores`, then the mean of each measure in `by_note`, skipping its NaNs.
 
     Every call draws the same notes, so systems are paired.

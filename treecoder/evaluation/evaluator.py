@@ -18,7 +18,7 @@ from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation import bootstrap, matching
 from treecoder.evaluation.folding import Folder
 from treecoder.evaluation.losses import where_lost
-from treecoder.evaluation.metrics import Floats, Scores, Tally, average_precisions, precision_at, tally
+from treecoder.evaluation.metrics import Floats, LabelMatrices, Scores, average_precisions, precision_at, tally
 from treecoder.evaluation.protocols import PROTOCOLS
 from treecoder.evaluation.summary import BandScores, Comparison, Count, Evaluation, SystemScores
 from treecoder.ontology import Ontology, load_ontology, normalise_code
@@ -230,7 +230,7 @@ class Evaluator:
         node = self.ontology.get(code[:3])
         return getattr(node, level).code if node and node.category else code[:3]
 
-    def _at_level(self, table: Tally, reported: list[list[str]], level: str) -> Scores:
+    def _at_level(self, table: LabelMatrices, reported: list[list[str]], level: str) -> Scores:
         group_of = partial(self._group_of, level)
         if not self._labelled:
             return table.grouped(list(map(group_of, table.labels))).scores(self._macro)
@@ -238,7 +238,7 @@ class Evaluator:
         matched = [matching.match(labels, map(group_of, codes)) for labels, codes in zip(notes, reported, strict=True)]
         return tally(list(map(matching.required, notes)), matched).scores(self._macro)
 
-    def _bands(self, table: Tally) -> dict[str, BandScores]:
+    def _bands(self, table: LabelMatrices) -> dict[str, BandScores]:
         floors = list(BANDS)
         members: dict[int, set[str]] = {floor: set() for floor in floors}
         for code in table.labels:
