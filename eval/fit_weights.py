@@ -2,7 +2,7 @@
 
     python eval/fit_weights.py --data DIR [billing] [mentions] [wording]
 
-billing:  MTSamples train, eval/notes and the tests' short cases, with some notes in a second layout too.
+billing:  MTSamples train, eval/notes and the tests' short cases.
 mentions: CodiEsp train (English).
 wording:  how well words fit a term, on CodiEsp train. The other two and users' weights build on it, so it is only
           fitted when named. With --index it also learns how far to trust an alphabetic index.
@@ -13,11 +13,9 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import msgspec
-from layouts import LAYOUTS
 
 from treecoder.candidates import Finder
 from treecoder.candidates.network import fit_network
@@ -41,7 +39,6 @@ CASE_WEIGHT = 3.0
 
 ONTOLOGY = load_ontology()
 FINDER = Finder(ONTOLOGY, "none")
-SOURCES = count()
 
 
 def case(text: str, profile: str) -> Case:
@@ -53,7 +50,7 @@ def case(text: str, profile: str) -> Case:
 def corpus(path: Path, profile: str = "") -> list[Example]:
     gold = load_gold(path)
     return [
-        Example(case(note.text, profile or gold.profiles[note.id]), gold.labels_of(note.id), next(SOURCES))
+        Example(case(note.text, profile or gold.profiles[note.id]), gold.labels_of(note.id))
         for note in read_notes(gold.notes, only=gold.codes)
     ]
 
@@ -65,10 +62,10 @@ def short_cases() -> Iterator[Example]:
         elif line and not line.startswith("#") and profile != MENTIONS.name:
             text, _, codes = line.removeprefix("~ ").replace("\\n", "\n").partition(" =>")
             labels = [Label((code.rstrip("?"),)) for code in codes.split()]
-            yield Example(case(text, profile), labels, next(SOURCES), CASE_WEIGHT)
+            yield Example(case(text, profile), labels, CASE_WEIGHT)
     for line in (CASES / "faults.tsv").read_text(encoding="utf-8").splitlines()[1:]:
         profile, text, wanted, unwanted, _ = line.replace("\\n", "\n").split("\t")
-        example = Example(case(text, profile), [], next(SOURCES), CASE_WEIGHT)
+        example = Example(case(text, profile), [], CASE_WEIGHT)
         # These name only the codes at stake, so any other is left to the coder.
         others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
         example.labels = [
@@ -78,17 +75,10 @@ def short_cases() -> Iterator[Example]:
         yield example
 
 
-def flattened(examples: list[Example]) -> Iterator[Example]:
-    for each in examples[::3]:
-        text = LAYOUTS["one line"](each.case.document.source)
-        labels = [label._replace(span=None) for label in each.labels]
-        yield Example(case(text, each.case.profile.name), labels, each.source, 0.5)
-
-
 def billing_examples(data: Path) -> tuple[list[Example], list[Example]]:
     real = corpus(data / "mtsamples/train.jsonl")
     written = [example for path in sorted(HERE.glob("notes/*.jsonl")) for example in corpus(path)]
-    return real, [*written, *short_cases(), *flattened(real + written)]
+    return real, [*written, *short_cases()]
 
 
 def fit_shipped(name: str, scored: list[Example], others: list[Example]) -> None:

@@ -51,7 +51,7 @@ def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keyw
             continue
         if is_english(note.text) and gold.profiles.get(note.id, profile.name) == profile.name:
             case = Case(Document(encodable(note.text)), ontology, profile, 0, builtin.candidates)
-            examples.append(Example(case, gold.labels_of(note.id), len(examples)))
+            examples.append(Example(case, gold.labels_of(note.id)))
     fitted = fit_weights(examples, builtin.shipped)
     with replacing(output) as file:
         file.write(msgspec.json.encode(fitted.weights))

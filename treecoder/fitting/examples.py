@@ -10,6 +10,7 @@ from treecoder.corpus.gold import Label
 from treecoder.fitting.priors import Counted
 from treecoder.guidelines.apply import apply_rules
 from treecoder.guidelines.worksheet import Worksheet
+from treecoder.judges.builtin.decision import is_weighed
 from treecoder.judges.builtin.descent import by_own_words
 from treecoder.judges.builtin.features import Reading, read
 from treecoder.judges.builtin.priors import phrases_in
@@ -28,8 +29,6 @@ class Target(NamedTuple):
 class Example:
     case: Case
     labels: Sequence[Label]
-    source: int
-    """Copies of one note share it, so that they fall in one fold."""
     weight: float = 1.0
 
     @property
@@ -38,7 +37,7 @@ class Example:
 
     @cached_property
     def placed(self) -> list[Candidate]:
-        return [each for candidate in self.case.candidates for each in by_own_words(candidate)]
+        return [each for candidate in filter(is_weighed, self.case.candidates) for each in by_own_words(candidate)]
 
     @cached_property
     def gold(self) -> list[tuple[Label, list[Node]]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from treecoder.judges.builtin.trees import Row, matrix
 from treecoder.judges.builtin.weights import WEIGHTS_FORMAT, Weights
 from treecoder.ontology import Node
 from treecoder.threshold import best_threshold
+
+T = TypeVar("T")
 
 FEWEST_NOTES = 20
 _FOLDS, _CHECK_FOLDS = 10, 5
@@ -40,17 +42,12 @@ def fit_weights(examples: Sequence[Example], base: Weights | None = None) -> Fit
     """With a `base`, its descent is kept and its decision is one of the features, so that a few notes suffice."""
     with threadpool_limits(1):  # more threads change the sums, and spin on a busy machine
         descent, descents = (None, [base.descent] * _FOLDS) if base and base.descent else fit_descent(examples)
-        reached = [list(map(with_seventh, descents[each.source % _FOLDS].choose(each.placed))) for each in examples]
-        firsts = {each.source: at for at, each in reversed(list(enumerate(examples)))}
-        counted = {source: examples[at].counted(reached[at]) for source, at in sorted(firsts.items())}
-        *by_fold, priors = (
-            learn_priors([each for source, each in counted.items() if source % _FOLDS != fold], base and base.priors)
-            for fold in range(_FOLDS + 1)
-        )
-        decisions = [
-            Decision(each.case, found, by_fold[each.source % _FOLDS], base)
-            for each, found in zip(examples, reached, strict=True)
+        reached = [
+            list(map(with_seventh, descents[at % _FOLDS].choose(each.placed))) for at, each in enumerate(examples)
         ]
+        counted = [each.counted(found) for each, found in zip(examples, reached, strict=True)]
+        *by_fold, priors = (learn_priors(_without(counted, fold), base and base.priors) for fold in range(_FOLDS + 1))
+        decisions = [Decision(each.case, reached[at], by_fold[at % _FOLDS], base) for at, each in enumerate(examples)]
         fitted = _fit_decision(examples, decisions, priors)
     fitted.weights.descent = descent
     return fitted
@@ -65,23 +62,18 @@ def fit_descent(examples: Sequence[Example]) -> tuple[Descent, list[Descent]]:
 
     def moves(without: int) -> dict[str, dict[str, int]]:
         counts: dict[str, dict[str, int]] = defaultdict(Counter)
-        originals = {
-            example.source: pairs
-            for example, pairs in zip(examples, seen, strict=True)
-            if example.source % _FOLDS != without
-        }
-        for named, right in sorted(pair for pairs in originals.values() for pair in pairs):
+        for named, right in sorted(pair for pairs in _without(seen, without) for pair in pairs):
             counts[named][right] += 1
         return dict(counts)
 
     by_fold = [moves(fold) for fold in range(_FOLDS)]
     rows: list[Row] = []
     right, weights = [], []
-    for example in examples:
+    for at, example in enumerate(examples):
         context, repeats = Context(example.placed), Counter(each.node for each in example.placed)
         for candidate in example.placed:
             stems = example.right_stems(candidate)
-            offer = context.offer(candidate, by_fold[example.source % _FOLDS]) if stems else {}
+            offer = context.offer(candidate, by_fold[at % _FOLDS]) if stems else {}
             rows += offer.values()
             right += [node in stems for node in offer]
             weights += [example.weight / repeats[candidate.node] ** 0.5] * len(offer)
@@ -99,7 +91,8 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
             f"there are {len(examples)} notes, with {int(right.sum())} such codes."
         )
     sizes = [len(decision.nodes) for decision in decisions]
-    sources, weights = (np.repeat([getattr(each, name) for each in examples], sizes) for name in ("source", "weight"))
+    sources = np.repeat(np.arange(len(examples)), sizes)
+    weights = np.repeat([each.weight for each in examples], sizes)
     has_first = np.repeat([each.has_principal for each in examples], sizes)
     trusted = weights * np.where(settled, 1, _UNSETTLED)
     traits, scores = fit_traits([each for one in decisions for each in one.traits], right, trusted, sources % _FOLDS)
@@ -129,15 +122,16 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
         )
 
     parts = [fitted(sources % _CHECK_FOLDS != fold) for fold in range(_CHECK_FOLDS)]
-    held_out = [
-        (decision, decision.by_trees(own, parts[each.source % _CHECK_FOLDS]))
-        for each, decision, own in zip(examples, decisions, tables, strict=True)
-    ]
+    held_out = [(one, one.by_trees(tables[at], parts[at % _CHECK_FOLDS])) for at, one in enumerate(decisions)]
     chances = probability(np.array([odds.reported for _, of_note in held_out for odds in of_note.values()]))
     required = sum(label.required for each in examples for label, _ in each.gold)
     whole = fitted(sources >= 0)
     whole.threshold = round(best_threshold(chances[settled], right[settled], required, _TOLERANCE)[0], 2)
     return Fitted(whole, held_out)
+
+
+def _without(notes: Sequence[T], fold: int) -> list[T]:
+    return [each for at, each in enumerate(notes) if at % _FOLDS != fold]
 
 
 def _columns(rows: Iterable[Row]) -> dict[str, int]:

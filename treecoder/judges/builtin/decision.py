@@ -28,6 +28,11 @@ class LogOdds(NamedTuple):
     first: float | None
 
 
+def is_weighed(candidate: Candidate) -> bool:
+    """Most partial matches are too poor for any context to save."""
+    return candidate.exact or candidate.score >= 0.015
+
+
 def decide(case: Case, reached: Sequence[Candidate], shipped: Weights, fitted: Weights | None) -> list[Verdict]:
     """A user's weights take what the shipped ones say as a feature."""
     if fitted and fitted.network:

@@ -87,10 +87,10 @@ def describe(case: Case, reading: Reading) -> Iterator[tuple[Row, set[str]]]:
     barred = Counter((verdict.node.category, verdict.status) for verdict in reading.barred)
     blocks = Counter(node.block for node in passed)
     chapters = Counter(v.node.chapter for found in reading.codes.values() for v in found)
-    setting = f"{case.profile.name} {getattr(document, 'kind', '')}"
+    setting = f"{case.profile.name} {document.kind}"
     shared: Row = {
         "stay": case.profile.is_stay,
-        f"kind {getattr(document, 'kind', '')}": 1,
+        f"kind {document.kind}": 1,
         "sentences": len(document.sentences),
         "codes": len(reading.codes),
         "passed codes": len(passed),
@@ -172,7 +172,7 @@ def _surroundings(mention: Mention) -> Iterator[str]:
     lower, sentence = mention.document.lower, mention.sentence
     before = lower[max(sentence.start, mention.start - 60) : mention.start].split()
     after = lower[mention.end : min(sentence.end, mention.end + 40)].split()
-    yield f"heading {getattr(sentence, 'heading', '')}"
+    yield f"heading {sentence.heading}"
     yield from (f"< {' '.join(before[-count:])}" for count in (1, 2))
     yield from (f"> {' '.join(after[:count])}" for count in (1, 2))
     yield from (f"<< {word}" for word in before[-6:])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from treecoder.candidates import Finder
 from treecoder.candidates.scoring import PARTIAL, by_node, discounted
-from treecoder.judges.builtin.decision import decide
+from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
 from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
 from treecoder.ontology import Ontology
@@ -63,13 +63,9 @@ class BuiltinJudge(Judge):
     def assess(self, case: Case, question: Assess) -> list[Verdict]:
         """A code that some other strategy reached without a candidate keeps its probability."""
         reached = sorted((found.candidate for found in question.found if found.candidate), key=_in_order)
-        verdicts = decide(
-            case, [each for each in reached if each.exact or self._weighs_partial], self.shipped, self._fitted
-        )
+        verdicts = self._decide(case, reached)
         weighed = {verdict.node for verdict in verdicts}
-        doubtful = _by_wording(
-            each for each in reached if not (each.exact or self._weighs_partial or each.node in weighed)
-        )
+        doubtful = _by_wording(each for each in reached if not each.exact and each.node not in weighed)
         verdicts += (Verdict.on(candidate, candidate.score) for candidate in doubtful)
         return verdicts + [found for found in question.found if not found.candidate]
 
@@ -84,13 +80,19 @@ class BuiltinJudge(Judge):
         reached = [each for own in self.descend(self.candidates(document)) for each in own]
         if self._profile.follows_guidelines and not self._fitted:  # what is reportable is for the other judge to say
             return _best(_by_wording(reached))
-        verdicts = decide(Case(document, self._ontology, self._profile, 0), reached, self.shipped, self._fitted)
-        return _best(Candidate(mention, each.node, each.probability) for each in verdicts for mention in each.mentions)
+        verdicts = self._decide(Case(document, self._ontology, self._profile, 0), reached)
+        weighed = [Candidate(mention, each.node, each.probability) for each in verdicts for mention in each.mentions]
+        return _best(weighed + _by_wording(each for each in reached if not is_weighed(each)))
 
     def look_up(self, phrase: str) -> list[Candidate]:
         document = Document(phrase)
         found = self.candidates(document) or self.finder.candidates(document, partial=True)
         return _best(_by_wording(with_seventh(each) for candidate in found for each in by_own_words(candidate)))
+
+    def _decide(self, case: Case, reached: list[Candidate]) -> list[Verdict]:
+        """Partial matches that the weights were not fitted on change no code."""
+        weighed = [each for each in reached if (is_weighed(each) if self._weighs_partial else each.exact)]
+        return decide(case, weighed, self.shipped, self._fitted)
 
 
 def _subjects(case: Case, question: Choose) -> Iterable[Candidate]:
