@@ -133,5 +133,6 @@ def _spelled(codes: Sequence[str]) -> list[str]:
 
 
 def _merged(given: Patient | None, text: str) -> Patient:
-    (age, sex), stated = given or Patient(), Document(text).patient
-    return Patient(stated.age if age is None else age, sex or stated.sex)
+    given, stated = given or Patient(), Document(text).patient
+    is_certain = stated.is_certain or (given.age is not None and given.sex is not None)
+    return Patient(stated.age if given.age is None else given.age, given.sex or stated.sex, is_certain)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treecoder.guidelines import combinations, conflicts, specificity
-from treecoder.guidelines.pregnancy import code_newborn, code_pregnancy
+from treecoder.guidelines.pregnancy import code_delivery, code_newborn, code_pregnancy
 from treecoder.guidelines.principal import OFFERED, rank_principal
 from treecoder.guidelines.sequence import in_sequence
 from treecoder.guidelines.status import settle_status
@@ -18,13 +18,15 @@ from treecoder.text import Patient
 RULES = (
     code_newborn,
     conflicts.fit_patient,
+    code_delivery,
+    combinations.drop_barred,
     combinations.one_type_of_diabetes,
     specificity.one_encounter,
     combinations.combine,
-    combinations.severe_sepsis,
     code_pregnancy,
     combinations.drop_included,
     specificity.prefer_specific,
+    specificity.highest_degree,
     specificity.drop_short_names,
     specificity.join_sides,
     combinations.drop_integral_symptoms,
@@ -46,7 +48,7 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
     """Which codes are reportable is the judge's answer: a verdict counts if it reaches the threshold."""
     counted = [verdict for verdict in verdicts if verdict.is_dropped or case.accepts(verdict)]
     below = [verdict for verdict in verdicts if not verdict.is_dropped and not case.accepts(verdict)]
-    sheet = Worksheet(case.ontology, case.document)
+    sheet = Worksheet(case.ontology, case.document, is_stay=case.profile.is_stay)
     if case.profile.follows_guidelines:
         for verdict in counted:
             if not verdict.is_dropped and (refusal := settle_status(verdict, case)):

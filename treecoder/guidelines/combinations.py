@@ -3,32 +3,18 @@
 from functools import cache
 from typing import NamedTuple
 
-from treecoder.guidelines.worksheet import Worksheet, sentences
+from treecoder.guidelines.conflicts import are_distinct
+from treecoder.guidelines.rows import Part
+from treecoder.guidelines.worksheet import Worksheet, are_opposite, sentences, words_of
+from treecoder.ontology import Node, Ontology
 from treecoder.ontology.code_tables import table
 from treecoder.ontology.references import CodeSet
 from treecoder.questions import Verdict
 
 
-class _Part(NamedTuple):
-    codes: CodeSet
-    mark: str
-    """`[` if the code stays, `!` if it must be absent."""
-    words: list[str]
-    """If any, the mention must hold one of them."""
-
-    @classmethod
-    def of(cls, written: str) -> "_Part":
-        codes, _, words = written.partition(" saying ")
-        return cls(CodeSet(codes.strip("[]!")), codes[0], words.split())
-
-    def on(self, sheet: Worksheet) -> list[Verdict]:
-        found = sheet.having(self.codes)
-        return [e for e in found if any(w in m.phrase for m in e.mentions for w in self.words)] if self.words else found
-
-
 class _Combination(NamedTuple):
     guideline: str
-    parts: list[_Part]
+    parts: list[Part]
     needs_link: bool
     results: list[str]
 
@@ -38,7 +24,7 @@ def _combinations() -> list[_Combination]:
     rows = []
     for guideline, rule in table("combinations"):
         given, _, results = rule.partition(" -> ")
-        parts = [_Part.of(part) for part in given.replace(" ~ ", " + ").split(" + ")]
+        parts = [Part.of(part) for part in given.replace(" ~ ", " + ").split(" + ")]
         rows.append(_Combination(guideline, parts, " ~ " in given, results.split()))
     return rows
 
@@ -58,25 +44,37 @@ def combine(sheet: Worksheet) -> None:
 
 def _apply(row: _Combination, sheet: Worksheet) -> None:
     firsts = row.parts[0].on(sheet)
-    if not firsts:
-        return
-    first = max(firsts, key=lambda entry: entry.probability)
-    replaced, kept = ([], [first]) if row.parts[0].mark == "[" else (firsts, [])
-    for part in row.parts[1:]:
+    replaced: list[Verdict] = []
+    kept: list[Verdict] = []
+    for part in row.parts[1:] if firsts else ():
         found = part.on(sheet)
         if part.mark != "!":
             found = [entry for entry in found if entry not in firsts and _are_related(firsts, entry, row)]
         if bool(found) == (part.mark == "!"):
             return
         (kept if part.mark == "[" else replaced).extend(found)
-    node = sheet.ontology.first_billable(
-        *(first.node.code[:3] + code if code[0] == "." else code for code in row.results)
-    )
-    if node:
-        sources = " with ".join(dict.fromkeys(entry.node.code for entry in [first, *replaced, *kept]))
-        is_partner = len(replaced) + len(kept) == 1 and not replaced
-        why = f"{sources} needs this code beside it." if is_partner else f"The classification joins {sources}."
-        sheet.derive(node, replaced, why, row.guideline, kept)
+    stays = row.parts[0].mark == "["
+    for first in sorted(firsts, key=lambda entry: -entry.probability)[: 1 if stays else None]:
+        nodes = (_result(written, first.node, sheet.ontology) for written in row.results)
+        if node := next(filter(None, nodes), None):
+            sources = " with ".join(dict.fromkeys(entry.node.code for entry in [first, *replaced, *kept]))
+            if replaced or kept:
+                why = f"The classification joins {sources}."
+            else:
+                why = f"{sources} needs this code beside it." if stays else f"The note says more of {sources}."
+            gone = list(filter(sheet.holds, replaced if stays else [first, *replaced]))
+            sheet.derive(node, gone, why, row.guideline, [first, *kept] if stays else kept)
+
+
+def _result(written: str, first: Node, ontology: Ontology) -> Node | None:
+    """A row's result, completed from its first code."""
+    code = first.code[:3] + written if written[0] == "." else written
+    if code.endswith("*"):
+        code = code[:-1] + first.code[len(code) - 1 :]
+    elif code.endswith("-") and (stem := ontology.get(code)):
+        leaves = stem.twins.get(first.side, stem).leaves()
+        return next((leaf for leaf in leaves if leaf.code[7:] == first.code[7:]), None)
+    return ontology.first_billable(code)
 
 
 def _are_related(firsts: list[Verdict], other: Verdict, row: _Combination) -> bool:
@@ -88,22 +86,50 @@ def _are_related(firsts: list[Verdict], other: Verdict, row: _Combination) -> bo
 
 
 @cache
-def _inclusions(name: str) -> list[tuple[str, CodeSet, CodeSet]]:
+def _inclusions(name: str) -> list[tuple[str, Part, Part]]:
     rows = ((guideline, *rule.split(" > ")) for guideline, rule in table(name))
-    return [(guideline, CodeSet(winners), CodeSet(losers)) for guideline, winners, losers in rows]
+    return [(guideline, Part.of(winners), Part.of(losers)) for guideline, winners, losers in rows]
 
 
 @cache
-def _outranking(name: str, code: str) -> list[tuple[str, CodeSet]]:
-    return [(guideline, winners) for guideline, winners, losers in _inclusions(name) if code in losers]
+def _outranking(name: str, code: str) -> list[tuple[str, Part, Part]]:
+    return [row for row in _inclusions(name) if code in row[2].codes]
 
 
 def _includer(name: str, entry: Verdict, sheet: Worksheet) -> tuple[Verdict, str] | None:
-    for guideline, winners in _outranking(name, entry.node.code):
-        for winner in sheet.having(winners):
-            if winner is not entry and {winner.node.side, entry.node.side} != {"left", "right"}:
+    for guideline, winners, losers in _outranking(name, entry.node.code):
+        for winner in winners.on(sheet) if losers.fits(entry, sheet) else ():
+            if winner is entry or are_opposite(winner, entry):
+                continue
+            # A combination code, or a chapter's own guideline, outranks a note in the tabular list.
+            if guideline not in ("I.B.2", "I.B.5") or not _are_two_conditions(winner, entry):
                 return winner, guideline
     return None
+
+
+def _are_two_conditions(winner: Verdict, loser: Verdict) -> bool:
+    """I.A.12.b: an Excludes2 pair stays, unless the note only uses one to describe the other."""
+    if not are_distinct(winner.node, loser.node):
+        return False
+    said = {word.concept for mention in winner.mentions for word in words_of(mention)}
+    described = sentences(winner)
+    return not loser.mentions or any(
+        mention.is_listed
+        and mention.sentence_index not in described
+        and any(word.concept not in said for word in words_of(mention))
+        and (mention.is_assessed or "symptom" not in loser.node.groups)
+        for mention in loser.mentions
+    )
+
+
+def drop_barred(sheet: Worksheet) -> None:
+    """The rows of barred.txt: a code that is true of the patient, but not for this record."""
+    for entry in sheet:
+        for guideline, winners, losers in _outranking("barred", entry.node.code):
+            if sheet.holds(entry) and losers.fits(entry, sheet) and (found := winners.on(sheet)):
+                is_alone = found[0] is entry
+                why = "These words do not document it." if is_alone else f"Not coded with {found[0].node.code}."
+                sheet.drop(entry, why, guideline)
 
 
 def drop_included(sheet: Worksheet) -> None:
@@ -116,10 +142,14 @@ def drop_included(sheet: Worksheet) -> None:
 def drop_integral_symptoms(sheet: Worksheet) -> None:
     """I.B.4, I.B.5: a symptom is not coded beside a diagnosis that routinely causes it, or is said to."""
     for entry in sheet:
-        if found := _includer("symptoms", entry, sheet):
+        if (found := _includer("symptoms", entry, sheet)) and not _is_unexplained(entry):
             sheet.drop(entry, f"Routinely part of {found[0].node.code}.", found[1])
         elif "everyday symptom" in entry.node.groups and (cause := _stated_cause(entry, sheet)):
             sheet.drop(entry, f"The note explains it by {cause.node.code}.", "I.B.4")
+
+
+def _is_unexplained(symptom: Verdict) -> bool:
+    return any(mention.is_assessed and mention.says("unexplained") for mention in symptom.mentions)
 
 
 def _stated_cause(symptom: Verdict, sheet: Worksheet) -> Verdict | None:
@@ -130,17 +160,6 @@ def _stated_cause(symptom: Verdict, sheet: Worksheet) -> Verdict | None:
         if is_diagnosis and any(mention.start in reached for mention in entry.mentions):
             return entry
     return None
-
-
-def severe_sepsis(sheet: Worksheet) -> None:
-    """I.C.1.d.1.a: sepsis is severe when the note ties an acute organ dysfunction to it."""
-    sepsis = sheet.in_group("sepsis")
-    if not sepsis or sheet.having(CodeSet("R65.2")) or not (node := sheet.ontology.first_billable("R65.20")):
-        return
-    for dysfunction in sheet.in_group("organ dysfunction"):
-        if any(mention.says("caused by sepsis") for mention in dysfunction.mentions):
-            why = f"The note ties {dysfunction.node.code} to the sepsis."
-            sheet.derive(node, [], why, "I.C.1.d.1.a", kept=[sepsis[0], dysfunction])
 
 
 def one_type_of_diabetes(sheet: Worksheet) -> None:

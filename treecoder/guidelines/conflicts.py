@@ -1,15 +1,17 @@
 """Codes that cannot stand together, or cannot be this patient's. Most of it is read from the release's notes."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from treecoder.guidelines.worksheet import Worksheet
+from treecoder.guidelines.worksheet import Worksheet, concepts, words_of
 from treecoder.ontology import Node
 from treecoder.ontology.code_tables import look_up, table
 from treecoder.ontology.references import CodeSet, references
 from treecoder.ontology.tree import Instruction, NoteKind
 from treecoder.questions import Verdict
+
+_POISONING_FIRST = Instruction("code_first", "the poisoning or toxic effect (T36-T65)", "I.C.19.e.5.b")
 
 
 class Link(NamedTuple):
@@ -20,8 +22,14 @@ class Link(NamedTuple):
     note: Instruction
 
 
+def _is_poisoning(node: Node) -> bool:
+    return "drug effect" in node.groups and node.title.startswith(("Poisoning", "Toxic")) and node.code[7:] != "S"
+
+
 @cache
 def _referring(node: Node, kind: NoteKind) -> list[Instruction]:
+    if kind == "code_first" and _is_poisoning(node):  # the block's note is for its adverse effects
+        return []
     # A note that also names its own holder is about the codes around it.
     return [
         note
@@ -38,10 +46,28 @@ def _named_by(node: Node, kind: NoteKind) -> CodeSet:
 def links(nodes: Sequence[Node], kind: NoteKind) -> Iterator[Link]:
     """Each pair of these codes that a note of this kind joins."""
     by_code = {node.code: node for node in nodes}
+    for poisoning in filter(_is_poisoning, nodes) if kind == "code_first" else ():
+        yield from (Link(node, poisoning, _POISONING_FIRST) for node in nodes if "effect of poison" in node.groups)
     for holder in nodes if len(nodes) > 1 else ():
         named = _named_by(holder, kind)
         for code in filter(named.__contains__, by_code) if named.terms else ():
             yield Link(holder, by_code[code], next(n for n in _referring(holder, kind) if code in references(n.text)))
+
+
+def _is_broad(note: Instruction) -> bool:
+    """Whether it stands at a block or a chapter, where it is not about any one condition."""
+    return "-" in note.source or note.source.isdigit()
+
+
+def are_joined(one: Node, other: Node, kind: NoteKind) -> bool:
+    """Whether a note of this kind in the category of either code names the other."""
+    return any(not _is_broad(link.note) for link in links((one, other), kind))
+
+
+@lru_cache(maxsize=4096)
+def are_distinct(one: Node, other: Node) -> bool:
+    """I.A.12.b: an Excludes2 note says that neither is part of the other, so that both may be coded."""
+    return are_joined(one, other, "excludes2") and not are_joined(one, other, "excludes1")
 
 
 def resolve_excludes1(sheet: Worksheet) -> None:
@@ -59,14 +85,15 @@ def resolve_excludes1(sheet: Worksheet) -> None:
 
 def _yielding(holder: Verdict, named: Verdict, link: Link) -> Verdict | None:
     """A symptom yields to a diagnosis, and an unspecified condition to the specified one."""
-    is_broad = "-" in link.note.source or link.note.source.isdigit()
-    if is_broad or "lasting status" in holder.node.groups | named.node.groups:
+    if _is_broad(link.note) or "lasting status" in holder.node.groups | named.node.groups:
         return None
     symptoms = [entry for entry in (holder, named) if "symptom" in entry.node.groups]
     if len(symptoms) == 1:
         return symptoms[0]
     if " NOS" in link.note.text:
-        return named
+        # "Sinusitis NOS" is excluded, but chronic sinusitis, which shares its code, is not.
+        detail = concepts(named.node.title) - concepts(link.note.text)
+        return None if any(w.concept in detail for m in named.mentions for w in words_of(m)) else named
     is_unspecified = holder.node.title.endswith((", unspecified", "not specified"))
     return holder if is_unspecified and not symptoms and link.note.source == holder.node.code else None
 
@@ -109,7 +136,7 @@ def _ages() -> list[tuple[float, float, CodeSet]]:
 
 def fit_patient(sheet: Worksheet) -> None:
     """A code for the other sex or for another age is changed to its counterpart, or else dropped."""
-    age, sex = sheet.patient
+    age, sex = sheet.patient.age, sheet.patient.sex
     other_sex = "male" if sex == "female" else "female"
     for entry in sheet:
         if sex and other_sex in entry.node.groups:
@@ -118,11 +145,19 @@ def fit_patient(sheet: Worksheet) -> None:
             if twin := next((node for node in kin if node.title == title), None):
                 sheet.derive(twin, [entry], f"The patient is {sex}.", None)
             else:
-                sheet.drop(entry, f"A code for {other_sex} patients.", None)
+                _misfit(sheet, entry, f"A code for {other_sex} patients.")
         elif age is not None and any(
             entry.node.code in codes and not low <= age < high for low, high, codes in _ages()
         ):
             if age < 18 and (child := sheet.ontology.first_billable(*look_up("childhood", entry.node.code))):
                 sheet.derive(child, [entry], "The patient is a child.", None)
             else:
-                sheet.drop(entry, "A code for patients of another age.", None)
+                _misfit(sheet, entry, "A code for patients of another age.")
+
+
+def _misfit(sheet: Worksheet, entry: Verdict, why: str) -> None:
+    """A guess at the patient is likelier to be wrong than the diagnosis is."""
+    if sheet.patient.is_certain:
+        sheet.drop(entry, why, None)
+    else:
+        entry.explain("flagged", why)

@@ -1,52 +1,130 @@
 """Chapters 15 and 16: a condition in pregnancy takes an obstetric code, and a newborn's takes a perinatal one."""
 
+from bisect import bisect_right
+
 from treecoder.guidelines.worksheet import Worksheet
 from treecoder.ontology import Node
 from treecoder.ontology.code_tables import look_up
 from treecoder.ontology.references import CodeSet
 from treecoder.ontology.specificity import asserted
+from treecoder.questions import Verdict
 from treecoder.text import Mention
 
 _TRIMESTERS = ("unspecified trimester", "first trimester", "second trimester", "third trimester")
 _WEEKS_CODES = CodeSet("Z3A")
-_STAGE_WORDS = frozenset({"complicating", "pregnancy", "childbirth", "first", "second", "third", "trimester"})
+_PREMATURE = CodeSet("P07.20 P07.30")
+_STAGE_WORDS = frozenset(
+    {"complicating", "pregnancy", "childbirth", "puerperium", "first", "second", "third", "trimester"}
+)
+_TERM = 37
+_BIRTH_WEIGHTS = (0, 500, 750, 1000, 1250, 1500, 1750, 2000, 2500)
+"""The grams from which each last digit of P05 and P07 applies."""
+
+
+def _told(sheet: Worksheet, context: str) -> Mention | None:
+    """The first place where the note tells of this as a fact of the present."""
+    document = sheet.document
+    for sentence in document.sentences:
+        if found := Mention(document, sentence.start, sentence.end).says(context):
+            mention = Mention(document, *found.span(found.lastindex or 0))
+            if mention.status == "present" and not mention.says("another birth"):
+                return mention
+    return None
+
+
+def _add(sheet: Worksheet, code: str, source: Verdict, told: Mention, why: str, guideline: str) -> None:
+    if code not in sheet.entries and (node := sheet.ontology.first_billable(code)):
+        sheet.derive(node, [], why, guideline, kept=[source])
+        sheet.entries[code].mentions = (told,)
 
 
 def code_newborn(sheet: Worksheet) -> None:
     """I.C.16.a: in the first 28 days a condition takes its perinatal code. Z38 is for the birth record alone."""
-    if not sheet.patient.is_newborn or not sheet.document.text:
+    age = sheet.patient.age
+    is_implied = age is None and sheet.in_group("neonatal") and not sheet.in_group("obstetric")
+    if not (sheet.patient.is_newborn or is_implied) or not sheet.document.text:
         return
     weeks = sheet.document.gestation.weeks
     for entry in sheet:
-        code = f"Z3A.{weeks}" if weeks and entry.node.code in ("P07.20", "P07.30") else entry.node.code
+        code = f"Z3A.{weeks}" if weeks and entry.node.code in _PREMATURE else entry.node.code
         node = sheet.ontology.first_billable(*look_up("newborn", code))
-        if node and not (node.code.startswith("Z38") and sheet.patient.age):
+        if node and not (node.code.startswith("Z38") and age):
             sheet.derive(node, [entry], "The patient is a newborn.", "I.C.16.a")
+    for premature in sheet.having(CodeSet("P07.2 P07.3"))[:1]:
+        if not sheet.having(CodeSet("P05 P07.0 P07.1")) and (weight := _told(sheet, "birth weight")):
+            digit = bisect_right(_BIRTH_WEIGHTS, int(weight.text.replace(",", "").replace(".", "")))
+            code = f"P07.{int(digit > 3)}{digit}"
+            _add(sheet, code, premature, weight, "The note gives the birth weight.", "I.C.16.d")
+    if sheet.is_stay and not sheet.having(CodeSet("Z38")) and (born := _told(sheet, "born here")):
+        code = "Z38.01" if _told(sheet, "cesarean") else "Z38.00"
+        for entry in list(sheet)[:1] if not _told(sheet, "twins") else ():
+            _add(sheet, code, entry, born, "This is the record of the birth.", "I.C.16.a.2")
+
+
+def code_delivery(sheet: Worksheet) -> None:
+    """I.C.15.b.5: the record of a delivery has its outcome."""
+    pregnant = sheet.in_group("pregnant")
+    if not pregnant or not sheet.document.text or sheet.having(CodeSet("Z37 Z38")) or sheet.in_group("early loss"):
+        return
+    labor = next((mention for entry in sheet.in_group("delivery") for mention in entry.mentions), None)
+    born = _told(sheet, "gave birth")
+    if told := born or (labor if sheet.is_stay else None):
+        if _told(sheet, "stillbirth"):
+            code = "Z37.9" if sheet.having(CodeSet("O30")) else "Z37.1"
+        elif born or "O80" in sheet.entries:
+            code = "Z37.2" if sheet.having(CodeSet("O30.0")) else "Z37.9" if sheet.having(CodeSet("O30")) else "Z37.0"
+        else:
+            code = "Z37.9"
+        _add(sheet, code, pregnant[0], told, "The patient gave birth.", "I.C.15.b.5")
 
 
 def code_pregnancy(sheet: Worksheet) -> None:
     """I.C.15.a: chapter 15 codes come with the trimester, unless the provider calls the pregnancy incidental."""
-    if not sheet.in_group("pregnant") or not sheet.document.text or sheet.document.gestation.is_incidental:
+    if not sheet.document.text:
         return
-    weeks, span, trimester, _ = sheet.document.gestation
+    if not sheet.in_group("pregnant"):
+        if sheet.in_group("postpartum"):
+            _add_obstetric_codes(sheet, ["puerperium"])
+        return
+    weeks, span, trimester, is_incidental = sheet.document.gestation
+    if is_incidental:
+        return
     stages = ["childbirth"] if sheet.in_group("delivery") else []  # the words that a title should hold, best first
     stages += dict.fromkeys((_TRIMESTERS[trimester or 0], _TRIMESTERS[0]))
     _add_obstetric_codes(sheet, stages)
     for entry in sheet.in_group("pregnant"):
-        if "unspecified trimester" in entry.node.title and (node := _at_stage(entry.node.path[-2], stages[:-1])):
-            sheet.derive(node, [entry], "The note gives the stage of the pregnancy.", "I.C.15.a.3")
-    for entry in sheet.in_group("pregnant") if "childbirth" in stages else ():
-        if node := _in_childbirth(entry.node):
-            sheet.derive(node, [entry], "The patient gave birth in this stay.", "I.C.15.a.3")
+        node = entry.node
+        if _TRIMESTERS[0] in node.title:
+            node = _at_stage(node.stem.path[-2], stages[:-1]) or node
+        if "childbirth" in stages:
+            node = _in_childbirth(node) or node
+        if node.kind == "extension":
+            fetus = next((n for n, twin in (("1", "twin a"), ("2", "twin b")) if _says(entry, twin)), "0")
+            fetus = entry.node.code[7:] if entry.node.code[7:] not in ("", "0", "9") else fetus
+            node = sheet.ontology.first_billable(node.code[:7] + fetus) or node
+        if node is not entry.node:
+            sheet.derive(node, [entry], "The note gives the stage of the pregnancy, or the fetus.", "I.C.15.a.3")
     if span and weeks and not sheet.in_group("early loss"):
         _add_weeks(sheet, weeks, Mention(sheet.document, *span))
+    if "Z37.0" in sheet.entries and not sheet.in_group("obstetric") and (weeks or _TERM) >= _TERM:
+        outcome = sheet.entries["Z37.0"]
+        for told in outcome.mentions[:1]:
+            code = "O82" if _told(sheet, "cesarean") else "O80"
+            _add(sheet, code, outcome, told, "A delivery at term, with no complication.", "I.C.15.n.1")
+
+
+def _says(entry: Verdict, context: str) -> bool:
+    return any(mention.says(context) for mention in entry.mentions)
 
 
 def _add_obstetric_codes(sheet: Worksheet, stages: list[str]) -> None:
     for entry in sheet:
         stem, *instead = look_up("pregnancy", entry.node.code) or ("",)
-        branch = sheet.ontology.get(stem)
-        if not branch or not (node := sheet.ontology.first_billable(stem) or _at_stage(branch, stages)):
+        if not (branch := sheet.ontology.get(stem)):
+            continue
+        is_after = "childbirth" in stages and _says(entry, "after the birth")
+        node = sheet.ontology.first_billable(stem) if "puerperium" not in stages else None
+        if not (node := node or _at_stage(branch, ["puerperium", *stages] if is_after else stages)):
             continue
         why = f"{entry.node.code} complicates a pregnancy."
         if instead:
@@ -65,7 +143,11 @@ def _add_weeks(sheet: Worksheet, weeks: int, stated: Mention) -> None:
 
 
 def _at_stage(branch: Node, stages: list[str]) -> Node | None:
-    return next((leaf for stage in stages for leaf in branch.leaves() if stage in leaf.title), None)
+    """O60.1 names two trimesters, the labor's and the birth's, and both are taken to be this one."""
+    for stage in stages:
+        if stage in (best := max(branch.leaves(), key=lambda leaf: leaf.title.count(stage))).title:
+            return best
+    return None
 
 
 def _in_childbirth(node: Node) -> Node | None:

@@ -53,6 +53,12 @@ def _family_history(verdict: Verdict, ontology: Ontology) -> Refusal | None:
 
 def _uncertain(verdict: Verdict, case: Case) -> Refusal | None:
     """II.H, III.C: a stay may report an uncertain diagnosis. IV.H: a visit never does."""
+    if "confirmed abuse" in verdict.node.groups:
+        suspected = case.ontology.first_billable(f"T76{verdict.node.code[3:]}")
+        _recode(verdict, suspected, "the abuse is only suspected.", "I.C.19.f")
+    if "coded when suspected" in verdict.node.groups:
+        verdict.status = "present"
+        return None
     if not case.profile.is_stay:
         return Refusal("An uncertain diagnosis is not coded for an outpatient.", "IV.H")
     for group in verdict.node.groups.intersection(_CONFIRMED_ONLY):

@@ -1,20 +1,26 @@
 """The worksheet that the guidelines edit: one verdict for each code so far, those dropped, and why."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
 from dataclasses import replace
+from functools import lru_cache
 
 from treecoder.ontology import Node, Ontology
 from treecoder.ontology.references import CodeSet
 from treecoder.questions import Verdict
 from treecoder.result import Status
-from treecoder.text import Document, Patient
+from treecoder.text import Document, Mention, Patient
+from treecoder.text.words import Word, normaliser
 
 
 class Worksheet:
     """With no note, the guidelines that need one do nothing."""
 
-    def __init__(self, ontology: Ontology, document: Document | None = None, patient: Patient | None = None) -> None:
+    def __init__(
+        self, ontology: Ontology, document: Document | None = None, patient: Patient | None = None, is_stay: bool = True
+    ) -> None:
         self.ontology = ontology
+        self.is_stay = is_stay
         self.document = document or Document("")
         self.patient = patient or self.document.patient
         self.entries: dict[str, Verdict] = {}
@@ -83,3 +89,23 @@ def place(entry: Verdict) -> tuple[int, int]:
 
 def sentences(entry: Verdict) -> set[int]:
     return {mention.sentence_index for mention in entry.mentions}
+
+
+def are_opposite(one: Verdict, other: Verdict) -> bool:
+    """Whether one is on the left and the other on the right. A former cancer's side is only in its mentions."""
+    own, theirs = one.node.side, other.node.side
+    if "cancer" in one.node.groups and not theirs and len(sides := {s for m in other.mentions for s in m.sides}) == 1:
+        return {own, *sides} == {"left", "right"}
+    return {own, theirs} == {"left", "right"}
+
+
+def words_of(mention: Mention) -> list[Word]:
+    words = mention.document.words[mention.sentence_index]
+    first, last = (bisect_left(words, at, key=lambda word: word.start) for at in (mention.start, mention.end))
+    return words[first:last]
+
+
+@lru_cache(maxsize=4096)
+def concepts(title: str) -> frozenset[str]:
+    """What a title or a note of the release says, as a mention would be read."""
+    return normaliser().concepts(title.partition(" without ")[0])

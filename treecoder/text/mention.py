@@ -59,7 +59,7 @@ def _assertion(cues: frozenset[str]) -> Assertion:
 @cache
 def _contexts() -> dict[str, list[tuple[str, re.Pattern[str]]]]:
     contexts: dict[str, list[tuple[str, re.Pattern[str]]]] = {}
-    for head, pattern in read_rows("text/contexts.txt"):
+    for head, pattern in read_rows("text/contexts*.txt"):
         name, _, window = head.partition(" @")
         contexts.setdefault(name, []).append((window, re.compile(pattern)))
     return contexts

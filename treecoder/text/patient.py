@@ -37,6 +37,7 @@ class Patient(NamedTuple):
     age: float | None = None
     """In years."""
     sex: Sex | None = None
+    is_certain: bool = True
 
     @property
     def is_newborn(self) -> bool:
