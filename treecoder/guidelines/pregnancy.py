@@ -17,17 +17,19 @@ _STAGE_WORDS = frozenset(
     {"complicating", "pregnancy", "childbirth", "puerperium", "first", "second", "third", "trimester"}
 )
 _TERM = 37
+_TEARS = {"fourth": "O70.3", "third": "O70.20", "second": "O70.1", "first": "O70.0"}
 _BIRTH_WEIGHTS = (0, 500, 750, 1000, 1250, 1500, 1750, 2000, 2500)
 """The grams from which each last digit of P05 and P07 applies."""
 
 
 def _told(sheet: Worksheet, context: str) -> Mention | None:
-    """The first place where the note tells of this as a fact of the present."""
+    """The first place where the note tells this of the present birth, which for a newborn is all its history."""
+    statuses = ("present",) if sheet.in_group("pregnant") else ("present", "historical")
     document = sheet.document
     for sentence in document.sentences:
         if found := Mention(document, sentence.start, sentence.end).says(context):
             mention = Mention(document, *found.span(found.lastindex or 0))
-            if mention.status == "present" and not mention.says("another birth"):
+            if mention.status in statuses and not mention.says("another birth"):
                 return mention
     return None
 
@@ -62,20 +64,29 @@ def code_newborn(sheet: Worksheet) -> None:
 
 
 def code_delivery(sheet: Worksheet) -> None:
-    """I.C.15.b.5: the record of a delivery has its outcome."""
+    """I.C.15.b.4, I.C.15.b.5: the record of a delivery has its outcome, and any tear."""
     pregnant = sheet.in_group("pregnant")
-    if not pregnant or not sheet.document.text or sheet.having(CodeSet("Z37 Z38")) or sheet.in_group("early loss"):
+    if not pregnant or not sheet.document.text or sheet.having(CodeSet("Z38")) or sheet.in_group("early loss"):
         return
     labor = next((mention for entry in sheet.in_group("delivery") for mention in entry.mentions), None)
     born = _told(sheet, "gave birth")
-    if told := born or (labor if sheet.is_stay else None):
-        if _told(sheet, "stillbirth"):
-            code = "Z37.9" if sheet.having(CodeSet("O30")) else "Z37.1"
-        elif born or "O80" in sheet.entries:
-            code = "Z37.2" if sheet.having(CodeSet("O30.0")) else "Z37.9" if sheet.having(CodeSet("O30")) else "Z37.0"
-        else:
-            code = "Z37.9"
-        _add(sheet, code, pregnant[0], told, "The patient gave birth.", "I.C.15.b.5")
+    if not (told := born or (labor if sheet.is_stay else None)):
+        return
+    if not sheet.having(CodeSet("Z37")):
+        _add(sheet, _outcome(sheet, is_told=bool(born)), pregnant[0], told, "The patient gave birth.", "I.C.15.b.5")
+    for degree, code in _TEARS.items():
+        if tear := _told(sheet, f"{degree} degree tear"):
+            _add(sheet, code, pregnant[0], tear, "A tear during the delivery.", "I.C.15.b.4")
+            break
+
+
+def _outcome(sheet: Worksheet, is_told: bool) -> str:
+    is_multiple = sheet.having(CodeSet("O30"))
+    if _told(sheet, "stillbirth"):
+        return "Z37.9" if is_multiple else "Z37.1"
+    if is_told and sheet.having(CodeSet("O30.0")):
+        return "Z37.2"
+    return "Z37.0" if not is_multiple and (is_told or "O80" in sheet.entries) else "Z37.9"
 
 
 def code_pregnancy(sheet: Worksheet) -> None:
@@ -84,7 +95,7 @@ def code_pregnancy(sheet: Worksheet) -> None:
         return
     if not sheet.in_group("pregnant"):
         if sheet.in_group("postpartum"):
-            _add_obstetric_codes(sheet, ["puerperium"])
+            _add_obstetric_codes(sheet, [])
         return
     weeks, span, trimester, is_incidental = sheet.document.gestation
     if is_incidental:
@@ -118,13 +129,18 @@ def _says(entry: Verdict, context: str) -> bool:
 
 
 def _add_obstetric_codes(sheet: Worksheet, stages: list[str]) -> None:
+    """With no stages, the pregnancy is over."""
     for entry in sheet:
         stem, *instead = look_up("pregnancy", entry.node.code) or ("",)
         if not (branch := sheet.ontology.get(stem)):
             continue
-        is_after = "childbirth" in stages and _says(entry, "after the birth")
-        node = sheet.ontology.first_billable(stem) if "puerperium" not in stages else None
-        if not (node := node or _at_stage(branch, ["puerperium", *stages] if is_after else stages)):
+        node = None
+        if not stages or ("childbirth" in stages and _says(entry, "after the birth")):
+            leaves = [*branch.leaves(), *(leaf for leaf in branch.path[-2].children if leaf.billable)]
+            node = next((leaf for leaf in leaves if leaf.title.endswith("the puerperium")), None)
+        if stages and not node:
+            node = sheet.ontology.first_billable(stem) or _at_stage(branch, stages)
+        if not node:
             continue
         why = f"{entry.node.code} complicates a pregnancy."
         if instead:

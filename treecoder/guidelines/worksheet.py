@@ -1,7 +1,7 @@
 """The worksheet that the guidelines edit: one verdict for each code so far, those dropped, and why."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
