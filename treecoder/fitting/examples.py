@@ -63,7 +63,7 @@ class Example:
             node.code: label for label, nodes in sorted(self.gold, key=lambda each: each[0][1:3]) for node in nodes
         }
         passed = {node for node, found in reading.codes.items() if any(each not in reading.refused for each in found)}
-        sheet = Worksheet(self.case.ontology, self.case.document)
+        sheet = Worksheet(self.case.ontology, self.case.document, is_stay=self.case.profile.is_stay)
         if self.case.profile.follows_guidelines:
             likely = (node for node in reading.codes if node in passed or node.code in labels)
             apply_rules(sheet, (replace(each) for node in likely for each in reading.codes[node]))

@@ -1,9 +1,8 @@
 """The patient's age, sex and stage of pregnancy, where the note states them."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 Sex = Literal["female", "male"]
 
@@ -47,10 +46,6 @@ class Patient:
     sex: Sex | None = None
     is_certain: bool = True
     """False for a guess, as from "71M", or from "newborn" with no age."""
-
-    def __iter__(self) -> Iterator[Any]:
-        """Unpacks as age and sex."""
-        return iter((self.age, self.sex))
 
     @property
     def is_newborn(self) -> bool:
