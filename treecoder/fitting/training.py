@@ -46,7 +46,9 @@ def fit_weights(examples: Sequence[Example], base: Weights | None = None) -> Fit
             list(map(with_seventh, descents[at % _FOLDS].choose(each.placed))) for at, each in enumerate(examples)
         ]
         counted = [each.counted(found) for each, found in zip(examples, reached, strict=True)]
-        *by_fold, priors = (learn_priors(_without(counted, fold), base and base.priors) for fold in range(_FOLDS + 1))
+        *by_fold, priors = (
+            learn_priors(_without(counted, fold), base.priors if base else None) for fold in range(_FOLDS + 1)
+        )
         decisions = [Decision(each.case, reached[at], by_fold[at % _FOLDS], base) for at, each in enumerate(examples)]
         fitted = _fit_decision(examples, decisions, priors)
     fitted.weights.descent = descent

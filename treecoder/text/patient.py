@@ -28,9 +28,12 @@ _NEWBORN = re.compile(
     r"(?:newborn|neonate|nicu|nursery|baby (?:boy|girl)|term (?:\w+ )?infant)\b"
     r"|(?:(?!deliver).){0,120}?\b(?:infant|baby|newborn|neonate)\b[^.]{0,30} born "
 )
+_DAYS = r"(?:[ -]+(?:and )?\d/[27](?:ths)?|\.\d| ?\+ ?\d)?"
 _WEEKS = re.compile(
-    r"\b(?:at|ega|ga|gestational age(?: of)?|pregnant,?|pregnancy,?) (\d\d?) ?(?:w\d|\d/7|weeks?|wks?)(?! (?:ago|post))"
-    r"|\b(\d\d?)[ -]?(?:w\dd?|(?:\d/7 )?(?:weeks?|wks?)['’]?(?: \d days?)? (?:of )?(?:gestation|pregnan|ega|ga\b))"
+    r"\b(?:at|ega|ga|gw|gestational age(?: (?:of|is|by \w+))?|pregnant|pregnancy(?: of)?|iup),?:? "
+    rf"(?:approximately |about )?(\d\d?){_DAYS}[ -]?(?:w\d|\d/7|weeks?|wks?)(?! (?:ago|post|after|of age|for))"
+    rf"|\b(\d\d?)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? (?:of |estimated )?"
+    r"(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie))"
 )
 _TRIMESTER = re.compile(r"\b(?:(first|1st)|(second|2nd)|(third|3rd)) trimester")
 _INCIDENTAL = re.compile(

@@ -19,6 +19,8 @@ from treecoder.text.words import SIDES, Word, normaliser
 
 _ENCOUNTERS = ("sequela", "subsequent", "nonunion", "malunion", "delayed", "open")
 _MOST_RELATIVES = 24
+_MARGIN = 0.1
+"""To add a detail that the note does not mean is worse than to leave one out."""
 
 
 class Relative(NamedTuple):
@@ -43,7 +45,7 @@ class Descent(msgspec.Struct):
         chosen = []
         for candidate, offer in zip(candidates, offers, strict=True):
             weights = {node: 1 / (1 + math.exp(-next(odds))) for node in offer} or {candidate.node: 1.0}
-            best = max(weights, key=weights.__getitem__)
+            best = max(weights, key=lambda node: weights[node] + _MARGIN * (node is candidate.node))
             chosen.append(candidate._replace(node=best, detail=weights[best]))
         return chosen
 
@@ -124,10 +126,30 @@ class Context:
 
     @cached_property
     def _problems(self) -> dict[int, set[str]]:
-        problems = defaultdict(set)
+        problems: dict[int, set[str]] = defaultdict(set)
         for sentence, said in zip(self._document.sentences, self._sentences, strict=True):
             problems[sentence.problem] |= said
         return problems
+
+    @cached_property
+    def _claimed(self) -> set[str]:
+        """The concepts that are part of some condition's name."""
+        return {concept for candidate in self._candidates for concept in candidate.wording.split()}
+
+    @cached_property
+    def _conclusions(self) -> set[str]:
+        sentences = zip(self._document.sentences, self._sentences, strict=True)
+        return set().union(
+            *(
+                said
+                for sentence, said in sentences
+                if sentence.section in ("diagnoses", "assessment", "procedures", "complaint")
+            )
+        )
+
+    @cached_property
+    def _problem_lengths(self) -> Counter[int]:
+        return Counter(sentence.problem for sentence in self._document.sentences)
 
     @cached_property
     def _categories(self) -> dict[Node | None, tuple[set[str], Counter[Node]]]:
@@ -169,6 +191,7 @@ class Context:
             "sentence": self._sentences[mention.sentence_index],
             "next sentence": self._sentences[mention.sentence_index : mention.sentence_index + 2][-1],
             "problem": self._problems[mention.sentence.problem],
+            "conclusions": self._conclusions,
             "category": self._categories[stem.category][0],
         }
         shared = {
@@ -180,6 +203,9 @@ class Context:
             "from other": titles.is_residual(stem.title),
             "from sided": bool(stem.side),
             "rank": mention.rank,
+            "plural": mention.words.endswith("s") and not mention.words.endswith(("is", "us", "ss")),
+            "words": len(own),
+            "problem length": self._problem_lengths[mention.sentence.problem],
             "heads problem": mention.heads_problem,
             "note length": len(self._sentences),
             f"chapter {stem.chapter.code}": 1,
@@ -231,6 +257,10 @@ class Context:
         if added:
             row |= {f"added in {name}": len(added & said) / len(added) for name, said in reaches.items()}
             row["added in note"] = sum(concept in self._note for concept in added) / len(added)
+            row["added is site"] = sum(
+                concept in self._sides or bool(normaliser().broader(concept)) for concept in added
+            ) / len(added)
+            row["added is claimed"] = len(added & self._claimed) / len(added)
             row["added often"] = min(self._note[concept] for concept in added) / len(self._sentences) ** 0.5
             row["support"] = sum(row[f"added in {name}"] for name in (*reaches, "note")) + min(len(added), 3) / 10
         if node.side and not stem.side:

@@ -13,12 +13,30 @@ from treecoder.ontology import Node
 from treecoder.ontology.specificity import is_vaguer
 from treecoder.questions import Candidate, Case, Verdict
 from treecoder.text import CONCLUSIONS, Mention
+from treecoder.text.words import SIDES
 
 EXACT = 0.3
 """From this score of its wording, a mention is read by the rules, and accounted for if it is not reported."""
 _OTHER_TIME = Refusal("The note reads otherwise on whether the condition is over.", "I.C.21.c.4")
 _MOST_MENTIONS = 8
-_CONTEXTS = ("presented", "recounted", "under treatment", "treated", "explained", "long term", "during the stay")
+_PARTS = {
+    **dict.fromkeys(("diagnoses", "assessment"), "conclusions"),
+    **dict.fromkeys(("plan", "course", "instructions", "discharge_medications"), "care"),
+    **dict.fromkeys(("complaint", "admitting", "procedures"), "reason"),
+}
+_CONTEXTS = (
+    "after admission",
+    "caused by",
+    "unexplained",
+    "worked up",
+    "presented",
+    "recounted",
+    "under treatment",
+    "treated",
+    "explained",
+    "long term",
+    "during the stay",
+)
 
 
 @dataclass
@@ -87,6 +105,12 @@ def describe(case: Case, reading: Reading) -> Iterator[tuple[Row, set[str]]]:
     barred = Counter((verdict.node.category, verdict.status) for verdict in reading.barred)
     blocks = Counter(node.block for node in passed)
     chapters = Counter(v.node.chapter for found in reading.codes.values() for v in found)
+    said: dict[str, Counter[str]] = defaultdict(Counter)
+    for sentence, words in zip(document.sentences, document.words, strict=True):
+        concepts = [word.concept for word in words]
+        said["note"].update(concepts)
+        said[_PARTS.get(sentence.section, "elsewhere")].update(concepts)
+    said["opening"].update(word.concept for words in document.words[:3] for word in words)
     setting = f"{case.profile.name} {document.kind}"
     shared: Row = {
         "stay": case.profile.is_stay,
@@ -134,10 +158,19 @@ def describe(case: Case, reading: Reading) -> Iterator[tuple[Row, set[str]]]:
             "labelled principal": first.is_labelled_principal,
             **{f"group {group}": 1 for group in node.groups},
         }
-        verdict = "passed" if node in passed else "refused"
+        wording = {
+            concept for each in best if each.candidate for concept in each.candidate.wording.split()
+        } - SIDES.keys()
+        for part, counts in said.items() if wording else ():
+            row[f"words in {part}"] = sum(concept in counts for concept in wording) / len(wording)
+        row["words often"] = (
+            max((said["note"][concept] for concept in wording), default=0) / len(document.sentences) ** 0.5
+        )
+        row["words of conclusions"] = said["conclusions"].total()
+        ruling = "passed" if node in passed else "refused"
         traits = {
             node.code,
-            f"{node.code[:3]} {verdict}",
+            f"{node.code[:3]} {ruling}",
             f"{node.code[:3]} {case.profile.name}",
             f"{node.block.code} {setting}",
         }
@@ -177,3 +210,4 @@ def _surroundings(mention: Mention) -> Iterator[str]:
     yield from (f"> {' '.join(after[:count])}" for count in (1, 2))
     yield from (f"<< {word}" for word in before[-6:])
     yield from (f">> {word}" for word in after[:4])
+    yield from (f"with {concept}" for concept in mention.concepts if len(mention.concepts) <= 25)

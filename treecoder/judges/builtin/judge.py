@@ -6,7 +6,7 @@ from treecoder.candidates import Finder
 from treecoder.candidates.scoring import PARTIAL, by_node, discounted
 from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
-from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
+from treecoder.judges.builtin.weights import Weights, fitted_weights, shipped_weights
 from treecoder.ontology import Ontology
 from treecoder.profiles import PROFILES
 from treecoder.questions import Answers, Assess, Candidate, Case, Choose, Judge, Name, Question, Verdict
@@ -28,6 +28,7 @@ class BuiltinJudge(Judge):
         self._ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
         self.shipped, shipped_digest = shipped_weights(self._profile)
+        self._fitted: Weights | None
         self._fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
         self.threshold = (self._fitted or self.shipped).threshold
         self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
