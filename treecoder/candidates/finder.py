@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
-from treecoder.candidates import tumours
+from treecoder.candidates import drugs, tumours
 from treecoder.candidates.laterality import own_sides
-from treecoder.candidates.matching import Match, WordSequence
+from treecoder.candidates.matching import Match, WordSequence, longest
 from treecoder.candidates.meanings import Meanings
 from treecoder.candidates.measures import measured
 from treecoder.candidates.narrowing import Narrower
 from treecoder.candidates.overlap import OverlapResolver
 from treecoder.candidates.scoring import describe, scored
 from treecoder.candidates.store import load_terms, locate_terms
-from treecoder.candidates.terms import TermTable
+from treecoder.candidates.terms import Source, TermTable
 from treecoder.ontology import Node, Ontology
 from treecoder.questions import Candidate
 from treecoder.text import Document, Mention
@@ -42,7 +42,7 @@ class Finder:
             for sentence, words in zip(document.sentences, document.words, strict=True)
             for piece in _pieces(words)
         ]
-        matches = self._matches(sentences, partial)
+        matches = self._matches(sentences, document, partial)
         if by_meaning:
             matches += self._meanings.matches(sentences, matches, document.text)
         matches += measured(sentences, document.text, self._ontology)
@@ -60,20 +60,27 @@ class Finder:
     def _narrower(self) -> Narrower:
         return Narrower(self._ontology, self._table)
 
-    def _matches(self, sentences: Sequence[WordSequence], partial: bool) -> list[Match]:
+    def _matches(self, sentences: Sequence[WordSequence], document: Document, partial: bool) -> list[Match]:
         matches: list[Match] = []
         unplaced_kinds: list[Match] = []
         all_sites: list[Match] = []
+        substances: list[list[Match]] = []
         for sentence in sentences:
             found = sentence.matches(self._table, partial)
-            kinds, sites = tumours.kinds_and_sites(found)
-            pairs = list(tumours.pair(kinds, sites))
-            found = [match for match in found if not tumours.is_tumour_word(match)] + pairs
-            matches += self._overlaps.resolve([*found, *self._narrower.narrower(found)])
+            kinds, sites = longest(found, Source.TUMOUR_KIND), longest(found, Source.TUMOUR_SITE)
+            substances += filter(None, [drugs.substances(found, document)])
+            found = [match for match in found if match.term.source < Source.TUMOUR_KIND]
+            spread = tumours.Spread(kinds, sites, found, document.lower, self._ontology)
+            pairs = list(spread.pairs())
+            found += pairs
+            resolved = self._overlaps.resolve([*found, *self._narrower.narrower(found)])
+            spread.overrule(resolved)
+            matches += (match for match in resolved if partial or match.tight or match.exact)
             all_sites += sites
             unplaced_kinds += (
                 kind for kind in kinds if not any(p.tight and p.positions > kind.positions for p in pairs)
             )
+        matches = drugs.with_effects(matches, substances, document, self._ontology)
         return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
 
     def _candidate(self, match: Match, document: Document) -> Candidate:

@@ -1,16 +1,24 @@
 """Gather the terms of a release: its titles and inclusion terms, the lexicon, and an alphabetic index if any."""
 
+import gc
+import os
 import re
+import subprocess
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
+from treecoder.candidates.drugs import INTENTS
 from treecoder.candidates.terms import NO_NODE, Source, Term
 from treecoder.candidates.tumours import BEHAVIOURS
-from treecoder.ontology import Node, Ontology, titles
+from treecoder.ontology import Node, Ontology, load_ontology, titles
 from treecoder.ontology.code_tables import group
 from treecoder.ontology.index import Index
 from treecoder.text.forms import Connector
@@ -21,18 +29,22 @@ _CAUSE = re.compile(r"^(?:due to|caused by|secondary to) | (?:induced|related|as
 _INITIALS = re.compile(r"[A-Z]{2,4}")  # "PIN" and "MIS" would match in any case; the lexicon's short forms do not
 _LONGEST_TERM = 12
 _MOST_PER_WORDING = 3
+_FIRST_HALF, _SECOND_HALF = slice(12), slice(12, None)
+"""Of the chapters, cut so that the lexicon and the first take as long as a new process and the second."""
 
 
 class Gatherer:
     def __init__(self, ontology: Ontology) -> None:
         self._ontology = ontology
-        self._words = lru_cache(maxsize=256)(normaliser().words)
+        self._words = lru_cache(maxsize=256)(normaliser().term_words)
         self._concepts = cache(lambda text: frozenset([word.concept for word in self._words(text)]))
         self._assumed = cache(self._assumed_below)
 
     def terms(self, index: Index) -> list[tuple[Term, str]]:
         """Each term with its text, sorted by where it enters the tree."""
-        found = [*self._from_lexicon(), *self._from_tree()]
+        with _second_process(self._ontology.release) as other_half:
+            found = [*self._from_lexicon(), *self.from_tree(_FIRST_HALF)]
+            found += other_half() or self.from_tree(_SECOND_HALF)
         # The index files everyday words too ("Urine", "Social"). Alone, a word counts only if nothing else has it.
         known = {concept for term, _ in found for concept in term.concepts}
         found += (
@@ -60,10 +72,16 @@ class Gatherer:
         for listed, codes in read_rows("lexicon/neoplasm-sites.txt"):
             for phrase in expand(listed):
                 yield self._site(phrase, codes.split())
+        for name, listed in read_rows("lexicon/substances.txt"):
+            stem, _, poison = name.partition(" ")
+            nodes = [self._ontology.get(f"{stem}{at + 1}") for at in range(len(INTENTS))]
+            by_intent = tuple(node.index if node and not (poison and at > 3) else NO_NODE for at, node in enumerate(nodes))
+            for phrase in expand(listed) if any(nodes) or stem == "-" else ():
+                yield self._term(Source.SUBSTANCE, phrase, behaviours=by_intent)
 
-    def _from_tree(self) -> Iterator[tuple[Term, str]]:
+    def from_tree(self, chapters: slice) -> Iterator[tuple[Term, str]]:
         no_terms, lists_of_things = group("no terms"), group("list of things")
-        for node in self._stems(self._ontology.root):
+        for node in chain.from_iterable(map(self._stems, self._ontology.root.children[chapters])):
             if node.code in no_terms:
                 continue
             named = [(Source.INCLUSION, text) for text in node.terms]
@@ -147,6 +165,37 @@ class Gatherer:
         added = self._concepts(titles.committed(child.title)) - self._concepts(node.title)
         shared = added and added.intersection(*(self._concepts(titles.affirmed(each.title)) for each in node.children))
         return self._assumed(child) | (added - shared)
+
+
+@contextmanager
+def _second_process(release: str) -> Iterator[Callable[[], list[tuple[Term, str]]]]:
+    """Starts gathering the second half of the tree, and gives a way to wait for it. If that fails, it has no terms.
+
+    A fork is unsafe beside threads, and `multiprocessing` would run the user's script again.
+    """
+    script = f"import sys; sys.path[:] = {list(map(str, sys.path))!a}; from {__name__} import send; send(sys.argv[1])"
+    if getattr(sys, "frozen", False) or not sys.executable or os.cpu_count() == 1:
+        yield list
+        return
+    command = [sys.executable, "-c", script, release]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+
+        def received() -> list[tuple[Term, str]]:
+            packed, _ = child.communicate()
+            return [] if child.returncode else msgpack.decode(packed, type=list[tuple[Term, str]])
+
+        try:
+            yield received
+        finally:
+            child.kill()
+
+
+def send(release: str) -> None:
+    """The second process's work."""
+    gc.disable()
+    sys.stdout.buffer.write(msgpack.encode(list(Gatherer(load_ontology(release)).from_tree(_SECOND_HALF))))
+    sys.stdout.flush()
+    os._exit(0)  # freeing a million objects would keep the first process waiting
 
 
 def _ranked(rivals: list[tuple[Term, str]]) -> Iterator[tuple[Term, str]]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from treecoder.candidates.terms import Term, TermTable
+from treecoder.candidates.terms import Source, Term, TermTable
 from treecoder.text.forms import Connector, stem
-from treecoder.text.words import NEGATION, Word
+from treecoder.text.words import NEGATION, SPINAL_LEVELS, Word
 
 # Words that qualify a condition without making it another one.
 _QUALIFIERS = """
@@ -17,6 +17,7 @@ _QUALIFIERS = """
     primary symptomatic stable controlled worsening present noted great index ring little feature
 """
 _FILLERS = frozenset(map(stem, _QUALIFIERS.split()))
+_INCIDENTAL = _FILLERS.union(SPINAL_LEVELS)
 BOTH = stem("bilateral")
 # No phrase reaches across these: "CAD s/p CABG" is no disease of the graft.
 _HEDGES = "after may might could would should if rule likely possible probable suspected unrelated"
@@ -148,6 +149,13 @@ class WordSequence:
                 found.append(match)
         return found
 
+    def literal_match(self, positions: frozenset[int], node: int) -> Match:
+        """A match that no term makes, on words that a pattern has read."""
+        words = [self.words[at] for at in sorted(positions)]
+        senses, forms = frozenset(word.sense for word in words), frozenset(word.form for word in words)
+        term = Term(Source.LEXICON, tuple(word.concept for word in words), senses, forms, entry=node, node=node)
+        return Match(self, term, positions, min(positions), max(positions), node)
+
     def nearest(self, options: list[int], anchor: int) -> int:
         if len(options) == 1:
             return options[0]
@@ -203,7 +211,7 @@ class WordSequence:
 
     def explained(self, position: int, term: Term) -> bool:
         concept = self.words[position].concept
-        return concept in _FILLERS or concept in term.optional or concept in term.concepts
+        return concept in _INCIDENTAL or concept in term.optional or concept in term.concepts
 
     def _lone(self, match: Match, end: int, inward: int) -> bool:
         """Whether the list item at one end of a match says nothing that the match does not."""
@@ -226,6 +234,12 @@ class WordSequence:
         if self.connector_beside(end, step) > Connector.NONE or self.explained(end + step, match.term):
             return None
         return self.words[end + step]
+
+
+def longest(matches: list[Match], source: Source) -> list[Match]:
+    """The tight matches from one source that are no part of another."""
+    found = [match for match in matches if match.term.source == source and match.tight and not match.term.rank]
+    return [match for match in found if not any(other.positions > match.positions for other in found)]
 
 
 def _step(before: Word, word: Word) -> float:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from treecoder.candidates.matching import Match, WordSequence
-from treecoder.candidates.terms import Source, Term
 from treecoder.ontology import Ontology
 
 _UPPER_BANDS = {70: "Z68.45", 60: "Z68.44", 50: "Z68.43", 45: "Z68.42", 40: "Z68.41"}
+_DATED = r"\W{1,3}(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}"
+_WEEKS = r"([1-4]?\d)(?:\.\d|(?:[ +-]| and )\d/[27])?[ -]?(?:weeks?|wks?)\b"
 _VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?)(?:\.\d+)?(?![\w%]|\.\d)"
 
 
@@ -18,9 +19,15 @@ def _adult_body_mass(value: int) -> str:
     )
 
 
+def _gestation(weeks: int) -> str:
+    return "Z3A.01" if weeks < 8 else "Z3A.49" if weeks > 42 else f"Z3A.{weeks:02}"
+
+
 _MEASURES: dict[str, Callable[[int], str]] = {
     rf"(?i)\b(?:bmi|body mass index){_VALUE}": _adult_body_mass,
     rf"(?i)\b(?:nihss|nih stroke scale){_VALUE}": "R29.7{:02}".format,
+    rf"(?i)\b(?:(?:gestational|sonographic) age|ega|gw|iup|pregnancy|gestation){_DATED}{_WEEKS}(?! (?:ago|post))": _gestation,
+    rf"(?i)(?<![\d/.-]){_WEEKS}(?:['’]|,? (?:and )?\d days?)? (?:(?:of )?gestation|pregnant|along|by (?:dates|lmp))": _gestation,
 }
 
 
@@ -30,6 +37,4 @@ def measured(sentences: Sequence[WordSequence], text: str, ontology: Ontology) -
             for found in re.compile(pattern).finditer(text, sentence.words[0].start, sentence.words[-1].end):
                 places = [at for at, word in enumerate(sentence.words) if found.start() <= word.start < found.end()]
                 if places and (node := ontology.get(code_for(int(found[1])))):
-                    said = frozenset(sentence.words[at].sense for at in places)
-                    term = Term(Source.LEXICON, tuple(sorted(said)), said, said, entry=node.index, node=node.index)
-                    yield Match(sentence, term, frozenset(places), places[0], places[-1], node.index)
+                    yield sentence.literal_match(frozenset(places), node.index)

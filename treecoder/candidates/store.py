@@ -20,7 +20,7 @@ from treecoder.wordlists import digest
 _RECIPE = (
     *(f"text/{name}.py" for name in ("forms", "abbreviations", "words")),
     *(f"ontology/{name}.py" for name in ("tree", "titles", "index")),
-    *(f"candidates/{name}.py" for name in ("terms", "gather", "embedding", "store")),
+    *(f"candidates/{name}.py" for name in ("terms", "drugs", "gather", "embedding", "store")),
     *(f"ontology/tables/{name}.txt" for name in ("defaults", "groups")),
     "lexicon/**/*.txt",
 )

@@ -30,6 +30,7 @@ class Source(IntEnum):
     INDEX = 3
     TUMOUR_KIND = 4
     TUMOUR_SITE = 5
+    SUBSTANCE = 6
 
 
 class Term(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -57,7 +58,7 @@ class Term(msgspec.Struct, array_like=True, frozen=True, gc=False):
     cause: bool = False
     """It must be named as the cause of something: "due to E. coli", "lisinopril-induced"."""
     behaviours: tuple[int, ...] = ()
-    """For a tumour site, its code for each behaviour; for a kind of tumour, its one behaviour."""
+    """A tumour site's code for each behaviour, a kind of tumour's one behaviour, or a substance's code for each intent."""
 
 
 class TermTable:

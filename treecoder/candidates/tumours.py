@@ -1,6 +1,7 @@
 """Neoplasms are coded by behaviour and site, which a note names apart: pair each site with its kind of tumour."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,61 +10,136 @@ import msgspec
 
 from treecoder.candidates.matching import Match
 from treecoder.candidates.terms import NO_NODE, Source
+from treecoder.ontology import Ontology
 from treecoder.text.forms import Connector, stem
 
 BEHAVIOURS = ("malignant", "secondary", "in situ", "benign", "uncertain", "unspecified")
 _MALIGNANT, _SECONDARY, _UNSPECIFIED = (BEHAVIOURS.index(name) for name in ("malignant", "secondary", "unspecified"))
 _SPREAD = stem("metastasis")
 _MOST_REMOTE_SITES = 3
+_SECONDARIES, _UNSITED = ("C77", "C78", "C79"), "C79.9"
+_LEAD_IN = 40
+_QUALIFIED = r"(?:(?:the|an?|his|her|known|presumed|left|right|both|bilateral|multiple|two|three|one|four|of|\d[\d/]*) ){0,4}"
+_FROM = re.compile(rf"\b(?:from|(?:arising|originating) in) {_QUALIFIED}$")
+_PRIMARY_AT = re.compile(rf"(?<!unknown )\bprimary (?:(?:site|tumor|is|in) ){{0,3}}{_QUALIFIED}$")
+_IS_PRIMARY = re.compile(r" (?:primary|origin)\b")
+_UNKNOWN_PRIMARY = re.compile(r"(?:unknown|occult) (?:primary|origin)|primary (?:site |is )*(?:unknown|not (?:known|found))")
+_TO = re.compile(
+    r"\b(?:metast\w+|mets|spread|disease|cancer|\w+oma),? "
+    rf"(?:to|in|into|involving|(?P<of>of)) {_QUALIFIED}$"
+)
+_LISTED = re.compile(rf"(?:,|,? and|,? as well as) (?:to )?{_QUALIFIED}")
 
 
-def is_tumour_word(match: Match) -> bool:
-    return match.term.source >= Source.TUMOUR_KIND
+class Spread:
+    """One sentence's tumours: where each began, and where it has gone."""
+
+    def __init__(
+        self, kinds: list[Match], sites: list[Match], others: list[Match], lower: str, ontology: Ontology
+    ) -> None:
+        self._kinds, self._sites, self._ontology = kinds, sites if kinds else [], ontology
+        self._roles: dict[int, int] = {}
+        """By a site's first word: its behaviour, where the sentence tells of a spread and settles it."""
+        if not self._sites:
+            return
+        sentence = sites[0].sentence
+        self._spread = [*sentence.where.get(_SPREAD, ()), *(kind.first for kind in kinds if _behaviour(kind) == _SECONDARY)]
+        if not self._spread:
+            return
+        # "Renal cell carcinoma" names its own primary.
+        named = [each for each in others if each.tight and each.term.source == Source.LEXICON and self._is_primary(each)]
+        origins = [site for site in sites if self._is_origin(site, lower) or any(n.positions > site.positions for n in named)]
+        has_origin = bool(origins or _UNKNOWN_PRIMARY.search(lower, sentence.words[0].start, sentence.words[-1].end))
+        before = None
+        for site in sorted(sites, key=lambda site: site.first):
+            if any(site is origin for origin in origins):
+                self._roles[site.first] = _MALIGNANT
+            elif self._is_destination(site, before, lower, has_origin):
+                self._roles[site.first] = _SECONDARY
+            before = site
+
+    def pairs(self) -> Iterator[Match]:
+        for site in self._sites:
+            usable = [kind for kind in self._kinds if not kind.positions & site.positions]
+            nearest = min(usable, key=lambda kind: _apart(kind, site), default=None)
+            role = self._roles.get(site.first)
+            for kind in [nearest] if nearest and role is not None else usable:
+                if match := self._pair(kind, site, _behaviour(kind) if role is None else role):
+                    if role is None:
+                        match.remote |= kind is not nearest
+                        match.tight &= not match.remote
+                    else:
+                        match.tight, match.remote = True, 0
+                    yield match
+
+    def overrule(self, matches: list[Match]) -> None:
+        """Terms are sets of words, so they read "carcinoma to the liver" as a cancer of the liver. The roles decide."""
+        for match in matches if self._roles else ():
+            code = self._ontology.at(match.node).code
+            role = _MALIGNANT if self._is_primary(match) else _SECONDARY if code.startswith(_SECONDARIES) else None
+            settled = {self._roles[at] for at in match.positions if at in self._roles}
+            if role is not None and match.term.source == Source.TUMOUR_SITE and settled:
+                match.covered *= not match.tight or role not in settled
+            elif role is not None and settled and role not in settled:
+                match.covered = 2
+            elif code == _UNSITED and _SECONDARY in self._roles.values():
+                match.covered = 2
+
+    def _pair(self, kind: Match, site: Match, behaviour: int) -> Match | None:
+        first, last = sorted((kind.first, site.first))
+        passed = frozenset(at for other in self._sites if first < other.first < last for at in other.positions)
+        term = msgspec.structs.replace(
+            site.term,
+            concepts=kind.term.concepts + site.term.concepts,
+            senses=kind.term.senses | site.term.senses,
+            forms=kind.term.forms | site.term.forms,
+            optional=frozenset(concept for other in self._kinds for concept in other.term.concepts),
+            node=site.term.behaviours[behaviour],
+        )
+        match = site.sentence.measure(term, kind.positions | site.positions)
+        if not match or match.node == NO_NODE:
+            return None
+        if behaviour == _SECONDARY and match.connector < Connector.BREAK and match.gap <= len(passed):
+            match.tight = True  # "metastases to liver, lung and bone"
+        match.remote = int(bool(passed) and behaviour != _SECONDARY)
+        return match
+
+    def _is_primary(self, match: Match) -> bool:
+        node = self._ontology.at(match.node)
+        return "malignancy" in node.groups and not node.code.startswith((*_SECONDARIES, "C80"))
+
+    def _is_origin(self, site: Match, lower: str) -> bool:
+        start, end = site.span
+        if _FROM.search(lower, max(0, start - _LEAD_IN), start) and min(self._spread) < site.first:
+            return True
+        if self._noun_after(site) == _MALIGNANT:  # "breast cancer with metastasis"
+            return True
+        return bool(_PRIMARY_AT.search(lower, max(0, start - _LEAD_IN), start) or _IS_PRIMARY.match(lower, end))
+
+    def _noun_after(self, site: Match) -> int | None:
+        """The behaviour of the tumour word that this site qualifies."""
+        adjoins = site.sentence.connector_beside(site.last, 1) == Connector.NONE
+        return next((_behaviour(kind) for kind in self._kinds if adjoins and kind.first == site.last + 1), None)
+
+    def _is_destination(self, site: Match, before: Match | None, lower: str, has_origin: bool) -> bool:
+        """The liver, in "metastatic colon cancer to the liver" and in "metastatic carcinoma in the liver"."""
+        start = site.span[0]
+        if self._noun_after(site) is not None:
+            return False
+        if before and self._roles.get(before.first) == _SECONDARY and _LISTED.fullmatch(lower, before.span[1], start):
+            return True
+        led = _TO.search(lower, max(0, start - 2 * _LEAD_IN), start)
+        return bool(led and min(self._spread) < site.first and (has_origin or not led["of"]))
 
 
-def kinds_and_sites(matches: list[Match]) -> tuple[list[Match], list[Match]]:
-    """The longest kinds and sites among a sentence's matches."""
-
-    def longest(source: Source) -> list[Match]:
-        found = [match for match in matches if match.term.source == source and match.tight and not match.term.rank]
-        return [match for match in found if not any(other.positions > match.positions for other in found)]
-
-    return longest(Source.TUMOUR_KIND), longest(Source.TUMOUR_SITE)
-
-
-def pair(kinds: list[Match], sites: list[Match]) -> Iterator[Match]:
-    for site in sites:
-        usable = [kind for kind in kinds if not kind.positions & site.positions]
-        nearest = min(usable, key=lambda kind: _apart(kind, site), default=None)
-        for kind in usable:
-            behaviour = kind.term.behaviours[0]
-            if kind is nearest and behaviour == _MALIGNANT and _is_destination(kind, site):
-                behaviour = _SECONDARY
-            between = [
-                other for other in sites if min(kind.first, site.first) < other.first < max(kind.first, site.first)
-            ]
-            passed = frozenset(position for other in between for position in other.positions)
-            term = msgspec.structs.replace(
-                site.term,
-                concepts=kind.term.concepts + site.term.concepts,
-                senses=kind.term.senses | site.term.senses,
-                forms=kind.term.forms | site.term.forms,
-                optional=frozenset(concept for other in kinds for concept in other.term.concepts),
-                node=site.term.behaviours[behaviour],
-            )
-            match = site.sentence.measure(term, kind.positions | site.positions)
-            if match and match.node != NO_NODE:
-                if behaviour == _SECONDARY and match.connector < Connector.BREAK and match.gap <= len(passed):
-                    match.tight = True  # "metastases to liver, lung and bone"
-                match.remote = int(kind is not nearest or (bool(passed) and behaviour != _SECONDARY))
-                match.tight &= not match.remote
-                yield match
+def _behaviour(kind: Match) -> int:
+    return kind.term.behaviours[0]
 
 
 def remote_pairs(kinds: list[Match], sites: list[Match]) -> Iterator[Match]:
     """For kinds with no site beside them ("biopsy showed adenocarcinoma"), the sites that the note speaks of most."""
     counts = Counter(site.term.behaviours for site in sites)
-    first_kinds = {kind.term.behaviours[0]: kind for kind in reversed(kinds)}
+    first_kinds = {_behaviour(kind): kind for kind in reversed(kinds)}
     for behaviour, kind in first_kinds.items():
         if behaviour not in (_SECONDARY, _UNSPECIFIED):
             for codes, count in counts.most_common(_MOST_REMOTE_SITES):
@@ -76,14 +152,7 @@ def _apart(kind: Match, site: Match) -> float:
     before = kind.last < site.first
     left, right = (kind.last, site.first) if before else (site.last, kind.first)
     connectors = [word.connector for word in sentence.words[left + 1 : right + 1]]
-    if not before and kind.term.behaviours[0] == _SECONDARY and sentence.connector_beside(kind.last, 1) == Connector.TO:
+    if not before and _behaviour(kind) == _SECONDARY and sentence.connector_beside(kind.last, 1) == Connector.TO:
         return math.inf  # "pancreas metastatic to liver" looks forward only
     # In "metastatic breast cancer" the site belongs to the noun after it, and any kind beats the bare word "tumor".
-    return right - left + sum(connectors) / 2 + 0.1 * before + 0.2 * (kind.term.behaviours[0] == _UNSPECIFIED)
-
-
-def _is_destination(kind: Match, site: Match) -> bool:
-    """Whether this is where a cancer has spread: the liver, in "metastatic colon cancer to the liver"."""
-    sentence = site.sentence
-    spread = any(kind.first - 3 <= position < kind.first for position in sentence.where.get(_SPREAD, ()))
-    return spread and site.first > kind.last and sentence.words[kind.last + 1].connector == Connector.TO
+    return right - left + sum(connectors) / 2 + 0.1 * before + 0.2 * (_behaviour(kind) == _UNSPECIFIED)

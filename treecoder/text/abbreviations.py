@@ -7,10 +7,14 @@ from typing import NamedTuple
 from treecoder.text.forms import CONNECTORS, TOKEN, form_of, forms_of
 from treecoder.wordlists import read_rows
 
-# In a sentence that is all capitals, these are not short forms.
-_EVERYDAY = frozenset(
-    {*CONNECTORS, "he", "all", "am", "us", "it", "me", "hit", "pad", "cap", "odd", "add", "net", "ten", "mac"}
-)
+# Among words in capitals, these are short forms only where a diagnosis would stand: "HAS AIDS", not "HEARING AIDS".
+_NOUNS = "aids cap cons dish dress ed gist lad mac mash mat pad pea peg pip pop pots rad sad sob"
+_OTHER_WORDS = frozenset({*CONNECTORS, *"add all am gave he hit it me net odd re ten us".split()})
+_EVERYDAY = _OTHER_WORDS.union(_NOUNS.split())
+_LEAD_INS = "has had have of with for and or to no denies known severe mild moderate advanced chronic acute possible"
+_BEFORE_DIAGNOSIS = frozenset(_LEAD_INS.split())
+_DEFINITION = re.compile(r"\(([A-Z]{2,6})s?\)")
+_NOT_SHORT = re.compile(r"(?<=\d )MET[sS]|(?<=\d)MET[sS]")  # "10 METs" is a workload
 _INITIALS = {"L": "left", "R": "right"}
 _SIDE_INITIAL = re.compile(r"(?<![\d/])(?<!\d )[LR](?=[.)]? [A-Za-z]{3}|\))")  # "L knee", but not "2 L oxygen"
 _ASIDE = re.compile(r"\([a-z]+\)")
@@ -38,6 +42,30 @@ def _read_short_forms() -> dict[str, list[Meaning]]:
     return short_forms
 
 
+@lru_cache(maxsize=4)
+def definitions(text: str) -> dict[str, str]:
+    """The short forms that a note spells out by their initials, as in "mitral insufficiency (MI)"."""
+    defined: dict[str, str] = {}
+    for found in _DEFINITION.finditer(text):
+        before = re.split(r"[^\w\s'’-]", text[max(0, found.start() - _CUE_REACH) : found.start()])[-1]
+        words = re.findall(r"[\w'’]+", before.lower())
+        named = [at for at, word in enumerate(words) if word not in CONNECTORS][-len(found[1]) :]
+        if "".join(words[at][0] for at in named) == found[1].lower():
+            defined.setdefault(found[1], " ".join(words[named[0] :]))
+    return defined
+
+
+def _is_everyday(found: list[re.Match[str]], at: int) -> bool:
+    """Whether a token in capitals is just a word, as those beside it are."""
+    word = found[at][0].lower()
+    if word not in _EVERYDAY and word.removesuffix("s") not in _EVERYDAY:
+        return False
+    before, after = (found[to][0] if 0 <= to < len(found) else "" for to in (at - 1, at + 1))
+    if word in _OTHER_WORDS:
+        return before.isupper() or after.isupper()
+    return before.isupper() and before.lower() not in _BEFORE_DIAGNOSIS and before != "HIV"
+
+
 class Expander:
     def __init__(self) -> None:
         self._known = _read_short_forms()
@@ -50,34 +78,44 @@ class Expander:
         is_short = any(each in self._known or each in self._phrase_starts or each in _INITIALS for each in spellings)
         return None if is_short else form_of(written)
 
-    def tokens(self, text: str, start: int, end: int) -> list[Token]:
+    def tokens(self, text: str, start: int, end: int, defined: dict[str, str]) -> list[Token]:
         """The text's tokens, with each short form written out over its own span."""
         # One word in brackets parts nothing: "systolic (congestive) heart failure".
         skipped = {at for aside in _ASIDE.finditer(text, start, end) for at in (aside.start(), aside.end() - 1)}
         skipped.update(name.start(1) for name in _PERSON.finditer(text, start, end))
         found = list(TOKEN.finditer(text, start, end))
         found = [token for token in found if token.start() not in skipped] if skipped else found
-        shouted = len(found) > 5 and text[start:end].isupper()
         tokens: list[Token] = []
         at = 0
         while at < len(found):
             first = found[at]
+            if defined and first[0] in defined:
+                tokens += ((form, *first.span()) for form in forms_of(self._as_defined(first[0], defined)).split())
+                at += 1
+                continue
             if plain := self._plain(first[0]):
                 tokens.append((plain, *first.span()))
                 at += 1
                 continue
             length, meanings = self._short_form(found, at)
+            mistaken = length == 1 and _is_everyday(found, at)
             at += length
             span = first.start(), found[at - 1].end()
-            mistaken = shouted and first[0].lower() in _EVERYDAY
             expansion = self._meant(meanings, text, span) if meanings and not mistaken else None
             if first[0] in _INITIALS and _SIDE_INITIAL.match(text, first.start()):
                 expansion = _INITIALS[first[0]]
-            if expansion:
+            if expansion == "" or _NOT_SHORT.match(text, first.start()):
+                tokens.append((first[0].upper(), *span))  # in capitals, no synonym can give it a meaning after all
+            elif expansion:
                 tokens += ((form, *span) for form in forms_of(expansion).split())
             else:
                 tokens.append((form_of(first[0]), *span))
         return tokens
+
+    def _as_defined(self, short: str, defined: dict[str, str]) -> str:
+        """A listed meaning that begins as the note's does is the same one, in words that the terms know."""
+        listed = (meaning.expansion for meaning in self._known.get(short) or self._known.get(short.lower(), ()))
+        return next((each for each in listed if each.split()[:1] == defined[short].split()[:1]), defined[short])
 
     def _short_form(self, found: list[re.Match[str]], at: int) -> tuple[int, list[Meaning] | None]:
         written = found[at][0]

@@ -1,12 +1,15 @@
 """Turn text into concepts, so that "renal calculi", "kidney stone" and "nephrolithiasis" all read the same."""
 
 import re
+from bisect import bisect_left
 from functools import cache, cached_property, lru_cache
+from operator import itemgetter
 
 import msgspec
 
-from treecoder.text.abbreviations import Expander
+from treecoder.text.abbreviations import Expander, Token, definitions
 from treecoder.text.forms import CONNECTORS, NEGATIONS, Connector, forms_of, stem
+from treecoder.text.spelling import Speller
 from treecoder.wordlists import expand, read_rows
 
 
@@ -49,6 +52,37 @@ _NUMERALS = {
     for value, name in enumerate(names.split(), 1)
 }
 _LONGEST_WORD = 40
+SPINAL_LEVELS = [f"{part}{at + 1}" for part, count in (("c", 7), ("t", 12), ("l", 5), ("s", 1)) for at in range(count)]
+_REGIONS = {
+    **{"cc": "cervical", "ct": "cervicothoracic", "tt": "thoracic"},
+    **{"tl": "thoracolumbar", "ll": "lumbar", "ls": "lumbosacral"},
+}
+# "T3/T4" are hormones, "C3/C4" are complement, and "T1/T2" are an MRI's weightings.
+_SPINAL_RANGE = re.compile(r"\b(?![tT][13]/|[cC]3/[cC])([ctlCTL])(\d\d?) ?[-/] ?([ctlsCTLS]?)(\d\d?)\b")
+_RIBS = re.compile(r"(?i)\bribs\b|\brib (?:fractures|fxs)\b")
+
+
+def _with_spinal_regions(tokens: list[Token], text: str) -> list[Token]:
+    """Read "L4-5" as "lumbar L4 L5", since the tree codes a disc by its region."""
+    for found in _SPINAL_RANGE.finditer(text, tokens[0][1], tokens[-1][2]) if tokens else ():
+        upper, lower = (found[1] + found[2]).lower(), ((found[3] or found[1]) + found[4]).lower()
+        if upper in SPINAL_LEVELS and lower in SPINAL_LEVELS[SPINAL_LEVELS.index(upper) + 1 :]:
+            first, last = (bisect_left(tokens, end, key=itemgetter(1)) for end in found.span())
+            region = _REGIONS.get(upper[0] + lower[0], "spine")
+            tokens[first:last] = [(form, *found.span()) for form in (region, upper, lower)]
+    return tokens
+
+
+def _counted(tokens: list[Token], text: str) -> list[Token]:
+    """Say "multiple" where a plural picks the code, as it does for fractured ribs."""
+    if not any(form in ("fracture", "fractured", "broken") for form, _, _ in tokens):
+        return tokens
+    counted: list[Token] = []
+    for form, start, end in tokens:
+        if form == "rib" and _RIBS.match(text, start):
+            counted.append(("multiple", start, end))
+        counted.append((form, start, end))
+    return counted
 
 
 def _label(named: str, form: str, following: str) -> str | None:
@@ -74,7 +108,19 @@ class Normaliser:
         self.broader = lru_cache(maxsize=1 << 14)(self._broader)
 
     def words(self, text: str, start: int = 0, end: int | None = None) -> list[Word]:
-        tokens = self._expander.tokens(text, start, len(text) if end is None else end)
+        """A note's words, which may be misspelt, and which may use short forms of the note's own."""
+        tokens = self._expander.tokens(text, start, len(text) if end is None else end, defined=definitions(text))
+        return self._read(_counted(self._speller.mended(tokens, text), text), text)
+
+    def term_words(self, text: str) -> list[Word]:
+        return self._read(self._expander.tokens(text, 0, len(text), defined={}), text)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller()
+
+    def _read(self, tokens: list[Token], text: str) -> list[Word]:
+        tokens = _with_spinal_regions(tokens, text)
         words: list[Word] = []
         connector, at = Connector.NONE, 0
         while at < len(tokens):
@@ -115,7 +161,7 @@ class Normaliser:
         wholes: dict[str, list[frozenset[str]]] = {}
         for whole, listed in read_rows("lexicon/broader.txt"):
             for part in expand(listed):
-                wholes.setdefault(self.words(part)[-1].concept, []).append(self.concepts(whole))
+                wholes.setdefault(self.term_words(part)[-1].concept, []).append(self.concepts(whole))
         return wholes
 
     def _broader(self, concept: str) -> dict[str, int]:
@@ -127,7 +173,7 @@ class Normaliser:
         return found
 
     def concepts(self, text: str) -> frozenset[str]:
-        return frozenset(word.concept for word in self.words(text))
+        return frozenset(word.concept for word in self.term_words(text))
 
     def _senses_of(self, form: str) -> tuple[tuple[str, str], ...]:
         if form in NEGATIONS:

@@ -1,0 +1,133 @@
+"""T36-T65 are coded by substance and intent, which a note names apart: read each substance's intent from its sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from treecoder.candidates.matching import Match, WordSequence, longest
+from treecoder.candidates.terms import NO_NODE, Source
+from treecoder.ontology import Node, Ontology
+from treecoder.text import Document, Mention
+from treecoder.text.forms import Connector
+from treecoder.wordlists import read_rows
+
+INTENTS = ("accidental", "intentional", "assault", "undetermined", "adverse effect", "underdosing")
+"""In the order of the character that codes them."""
+_ACCIDENTAL, _ADVERSE, _UNDERDOSING = map(INTENTS.index, ("accidental", "adverse effect", "underdosing"))
+_MARK = "§"
+_REACH = 120
+
+
+class _Effect(NamedTuple):
+    substance: Match
+    intent: int
+    positions: frozenset[int]
+    """Its own words, and those that tell of the effect."""
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    """Each name's rows as one pattern. `<name>` in a row stands for an earlier name's."""
+    rows: dict[str, list[str]] = {}
+    for name, row in read_rows("lexicon/drugs/effects.txt"):
+        rows.setdefault(name, []).append(re.sub(r"<([a-z ]+)>", lambda used: f"(?:{'|'.join(rows[used[1]])})", row))
+    return {name: re.compile(rf"(?<![\w{_MARK}])(?:{'|'.join(listed)})(?![\w{_MARK}])") for name, listed in rows.items()}
+
+
+def substances(found: list[Match], document: Document) -> list[Match]:
+    """Those of a sentence's matches that name something taken: not the insulin in "insulin resistance"."""
+    named = longest(found, Source.SUBSTANCE)
+    return [match for match in named if not _patterns()["not taken"].match(document.lower, match.span[1] + 1)]
+
+
+def with_effects(
+    matches: list[Match], named: Sequence[list[Match]], document: Document, ontology: Ontology
+) -> list[Match]:
+    """A note's matches and its substances' effects, which cover the plainer readings of their words."""
+    beside: dict[WordSequence, list[Match]] = {each[0].sentence: [] for each in named}
+    for match in matches:
+        beside.get(match.sentence, []).append(match)
+    for effect in _coded(named, document, ontology):
+        title = ontology.at(effect.node).title
+        rivals = [(each, ontology.at(each.node)) for each in beside[effect.sentence] if each.positions & effect.positions]
+        is_poisoning = title.startswith(("Poisoning", "Toxic"))
+        # "Opioid intoxication" and "vitamin D toxicity" are conditions with codes of their own.
+        if any(_is_own_condition(each, node, effect) for each, node in rivals):
+            continue
+        for each, node in rivals:
+            is_still_taken = "drug use" in node.groups and not is_poisoning
+            is_vaguer = "drug effect" in node.groups or node.code.startswith("Z91.1")
+            if is_vaguer or (each.positions <= effect.positions and not is_still_taken):
+                each.covered = 2
+        matches.append(effect)
+    return matches
+
+
+def _is_own_condition(match: Match, node: Node, effect: Match) -> bool:
+    is_same = match.exact and match.positions == effect.positions and match.connector == Connector.NONE
+    return is_same and match.first < match.last and not node.code.startswith(("T", "Z"))
+
+
+def _coded(named: Sequence[list[Match]], document: Document, ontology: Ontology) -> Iterator[Match]:
+    """The codes for each sentence's substances. What a note says once of an intent or a reason holds throughout."""
+    found = [effect for each in named for effect in _effects(each, document)]
+    stated = [each for each in found if Mention(document, *_match(each, NO_NODE).span).status != "negated"]
+    poisonings = {
+        each.substance.term.behaviours: each.intent
+        for each in sorted(stated, key=lambda each: each.intent)
+        if each.intent < _ADVERSE
+    }
+    reason = _reason([each for each in stated if each.intent == _UNDERDOSING], document.lower, ontology)
+    for effect in found:
+        codes = effect.substance.term.behaviours
+        if effect.intent == _UNDERDOSING and reason and (codes[_UNDERDOSING] or not any(codes)):
+            yield _match(effect, reason.index)
+        intent = poisonings.get(codes, effect.intent) if effect.intent in (_ACCIDENTAL, _ADVERSE) else effect.intent
+        if codes[intent] != NO_NODE:
+            yield _match(effect, codes[intent])
+
+
+def _effects(named: list[Match], document: Document) -> Iterator[_Effect]:
+    sentence = named[0].sentence
+    whole = document.sentences[document.sentence_at(sentence.words[0].start)]
+    offset = max(whole.start, sentence.words[0].start - _REACH)
+    letters = list(document.lower[offset : min(whole.end, sentence.words[-1].end + _REACH)])
+    for start, end in (match.span for match in named):
+        letters[start - offset : end - offset] = _MARK * (end - start)
+    marked, patterns = "".join(letters), _patterns()
+    said = {
+        kind: [(offset + each.start(), offset + each.end()) for each in patterns[kind].finditer(marked)]
+        for kind in ("poisoning", "underdosing", "adverse effect", "toxicity", "source", "ingestion")
+    }
+    for substance in named:
+        for kind, start, end in ((kind, *span) for kind, spans in said.items() for span in spans):
+            if start <= substance.span[0] < end:
+                positions = frozenset(at for at, word in enumerate(sentence.words) if start <= word.start < end)
+                if (intent := _intent(kind, substance, marked, min(positions))) is not None:
+                    yield _Effect(substance, intent, positions)
+                break
+
+
+def _intent(kind: str, substance: Match, marked: str, first: int) -> int | None:
+    is_poison = substance.term.behaviours[_ADVERSE] == NO_NODE
+    if kind == "poisoning" or (kind in ("toxicity", "ingestion") and is_poison):
+        return next((at for at in range(_ADVERSE) if at and _patterns()[INTENTS[at]].search(marked)), _ACCIDENTAL)
+    if kind == "underdosing":
+        return None if _patterns()["as told"].search(marked) else _UNDERDOSING
+    # Only a condition is "from" a drug in this sense: a rash is, and relief is not.
+    is_benefit = kind == "source" and first - 1 not in substance.sentence.claimed
+    return None if is_poison or is_benefit or kind == "ingestion" else _ADVERSE
+
+
+def _reason(underdosings: list[_Effect], lower: str, ontology: Ontology) -> Node | None:
+    """The Z91.1 code for why less was taken, from the words around each saying of it."""
+    spans = [each.substance.span for each in underdosings]
+    for code, pattern in _patterns().items():
+        if code.startswith("Z") and any(pattern.search(lower, max(0, a - _REACH), b + _REACH) for a, b in spans):
+            return ontology.nearest(code)
+    return None
+
+
+def _match(effect: _Effect, node: int) -> Match:
+    return effect.substance.sentence.literal_match(effect.positions, node)

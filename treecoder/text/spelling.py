@@ -1,0 +1,113 @@
+"""Read a misspelt, broken or run-together word as the lexicon's. A real word is never changed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from string import ascii_lowercase
+
+from treecoder.text.abbreviations import Token
+from treecoder.text.forms import form_of
+from treecoder.wordlists import read_rows
+
+_SHORTEST, _LONGEST = 6, 30
+_ANY_EDIT = 9
+"""In a shorter word, another consonant usually makes another word: a name, a brand or shorthand."""
+_VOWELS = "aeiouy"
+_PREFIX = re.compile(r"hyper|hypo|brady|tachy|[a-z]{3,}o")
+_COMPOUND = re.compile(r"[a-z]{3,}o|anti|contra|extra|hyper|infra|inter|intra|para|peri|post|pre|sub|supra|trans")
+_ENDINGS = frozenset({"stomy", "tomy", "lytic", "genic", "graphy", "gram", "plasty", "pexy", "tropic", "trophic", "philic"})
+_UNHEARD = re.compile(r"(?<![pt])h|([a-z])(?=\1)")
+
+
+class Speller:
+    def __init__(self) -> None:
+        rows = (*read_rows("lexicon/*.txt"), *read_rows("lexicon/conditions/*.txt"))
+        self._lexicon = "\n".join(map("\n".join, rows)).lower().replace("-", " ")
+        written = set(re.findall(r"[a-z]{2,}", self._lexicon))
+        self._known = written.union(map(form_of, written))
+        listed = (*read_rows("lexicon/spelling/english.txt"), *read_rows("lexicon/spelling/clinical.txt"))
+        self._real = self._known.union(*(line.split() for line, _ in listed))
+        self._by_sound: dict[str, set[str]] = defaultdict(set)
+        for word in written:
+            self._by_sound[_sound(form_of(word))].add(form_of(word))
+        self._meant = lru_cache(maxsize=1 << 14)(self._reading)
+
+    def mended(self, tokens: list[Token], text: str) -> list[Token]:
+        written = [text[start:end].lower() for _, start, end in tokens]
+        mended: list[Token] = []
+        at = 0
+        while at < len(tokens):
+            form, start, end = tokens[at]
+            for count in (3, 2):
+                whole = "".join(written[at : at + count])
+                if whole in self._known and self._is_broken(tokens[at : at + count], text):
+                    mended.append((form_of(whole), start, tokens[at : at + count][-1][2]))
+                    break
+            else:
+                count = 1
+                if form in self._real or not _may_be_misspelt(form, text[start:end]):
+                    mended.append(tokens[at])
+                else:
+                    mended += ((each, start, end) for each in self._meant(form))
+            at += count
+        return mended
+
+    def _is_broken(self, pieces: list[Token], text: str) -> bool:
+        """Whether they spell one word: "fi brillation" and "pneu-monia" do, "a trial" and "post-operative" do not."""
+        stretch = text[pieces[0][1] : pieces[-1][2]]
+        if len(pieces) < 2 or len(stretch) != sum(end - start + 1 for _, start, end in pieces) - 1:
+            return False
+        forms = [form for form, _, _ in pieces]
+        if len(stretch) <= _SHORTEST or forms != [form_of(text[start:end]) for _, start, end in pieces]:
+            return False  # one of them is a short form
+        if "-" in stretch:
+            return not self._known.issuperset(forms)
+        return not self._real.issuperset(forms) or bool(_PREFIX.fullmatch(forms[0]))
+
+    def _reading(self, form: str) -> tuple[str, ...]:
+        """The one word that it can stand for, or the two that it runs together, or else itself."""
+        for cut in range(3, len(form) - 2):
+            first, second = form[:cut], form[cut:]
+            if first in self._known and second in self._known and f" {first} {second}" in self._lexicon:
+                return form_of(first), second
+        if self._is_coined(form):
+            return (form,)
+        near = {form_of(word) for word in self._known.intersection(_edits(form)) if len(word) >= _SHORTEST - 1}
+        alike = self._by_sound.get(_sound(form), set())
+        meant = alike if len(alike) == 1 else near if len(form) >= _SHORTEST else ()
+        return tuple(meant) if len(meant) == 1 else (form,)
+
+    def _is_coined(self, form: str) -> bool:
+        """Whether it is built as clinical words are: "neurolysis" is no misspelling of "necrolysis"."""
+        parts = ((form[:cut], form[cut:]) for cut in range(3, len(form) - 3))
+        return any(
+            _COMPOUND.fullmatch(root)
+            and (rest in self._real or rest in _ENDINGS)
+            and (root in self._real or f" {root}" in self._lexicon)
+            for root, rest in parts
+        )
+
+
+def _may_be_misspelt(form: str, written: str) -> bool:
+    """Not a short word, nor shorthand, nor a form with "non" or the like, which the tokens have already joined."""
+    is_word = form.isalpha() and "-" not in written and " " not in written and form[:4] == written[:4].lower()
+    return is_word and _SHORTEST + written.isupper() <= len(written) <= _LONGEST
+
+
+def _sound(form: str) -> str:
+    """Without what spellers cannot hear, so that "hemmoroid" meets "hemorrhoid" and "Chron" meets "Crohn"."""
+    return form[0] + _UNHEARD.sub("", form)[1:]
+
+
+def _edits(word: str) -> Iterator[str]:
+    """Each word one slip away. The ends stay: "afebrile" is not "febrile", nor "meningitic" "meningitis"."""
+    yield from (word + added for added in ascii_lowercase)
+    for at in range(1, len(word)):
+        before, letter, after = word[:at], word[at : at + 1], word[at + 1 :]
+        yield from (before + added + letter + after for added in ascii_lowercase)
+        if after:
+            yield before + after
+            yield before + after[0] + letter + after[1:]
+            others = ascii_lowercase if len(word) >= _ANY_EDIT else _VOWELS if letter in _VOWELS else ""
+            yield from (before + other + after for other in others)
