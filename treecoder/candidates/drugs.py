@@ -32,7 +32,9 @@ def _patterns() -> dict[str, re.Pattern[str]]:
     rows: dict[str, list[str]] = {}
     for name, row in read_rows("lexicon/drugs/effects.txt"):
         rows.setdefault(name, []).append(re.sub(r"<([a-z ]+)>", lambda used: f"(?:{'|'.join(rows[used[1]])})", row))
-    return {name: re.compile(rf"(?<![\w{_MARK}])(?:{'|'.join(listed)})(?![\w{_MARK}])") for name, listed in rows.items()}
+    return {
+        name: re.compile(rf"(?<![\w{_MARK}])(?:{'|'.join(listed)})(?![\w{_MARK}])") for name, listed in rows.items()
+    }
 
 
 def substances(found: list[Match], document: Document) -> list[Match]:
@@ -50,7 +52,9 @@ def with_effects(
         beside.get(match.sentence, []).append(match)
     for effect in _coded(named, document, ontology):
         title = ontology.at(effect.node).title
-        rivals = [(each, ontology.at(each.node)) for each in beside[effect.sentence] if each.positions & effect.positions]
+        rivals = [
+            (each, ontology.at(each.node)) for each in beside[effect.sentence] if each.positions & effect.positions
+        ]
         is_poisoning = title.startswith(("Poisoning", "Toxic"))
         # "Opioid intoxication" and "vitamin D toxicity" are conditions with codes of their own.
         if any(_is_own_condition(each, node, effect) for each, node in rivals):
@@ -90,9 +94,8 @@ def _coded(named: Sequence[list[Match]], document: Document, ontology: Ontology)
 
 def _effects(named: list[Match], document: Document) -> Iterator[_Effect]:
     sentence = named[0].sentence
-    whole = document.sentences[document.sentence_at(sentence.words[0].start)]
-    offset = max(whole.start, sentence.words[0].start - _REACH)
-    letters = list(document.lower[offset : min(whole.end, sentence.words[-1].end + _REACH)])
+    offset, close = sentence.extent(document)
+    letters = list(document.lower[offset:close])
     for start, end in (match.span for match in named):
         letters[start - offset : end - offset] = _MARK * (end - start)
     marked, patterns = "".join(letters), _patterns()

@@ -45,7 +45,7 @@ class Finder:
         matches = self._matches(sentences, document, partial)
         if by_meaning:
             matches += self._meanings.matches(sentences, matches, document.text)
-        matches += measured(sentences, document.text, self._ontology)
+        matches += measured(sentences, document, self._ontology)
         return scored([self._candidate(match, document) for match in matches if partial or match.exact])
 
     @cached_property
@@ -72,9 +72,8 @@ class Finder:
             found = [match for match in found if match.term.source < Source.TUMOUR_KIND]
             spread = tumours.Spread(kinds, sites, found, document.lower, self._ontology)
             pairs = list(spread.pairs())
-            found += pairs
-            resolved = self._overlaps.resolve([*found, *self._narrower.narrower(found)])
-            spread.overrule(resolved)
+            found = [*filter(spread.allows, found), *pairs]
+            resolved = self._overlaps.resolve([*found, *filter(spread.allows, self._narrower.narrower(found))])
             matches += (match for match in resolved if partial or match.tight or match.exact)
             all_sites += sites
             unplaced_kinds += (

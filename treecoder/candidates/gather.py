@@ -75,7 +75,9 @@ class Gatherer:
         for name, listed in read_rows("lexicon/substances.txt"):
             stem, _, poison = name.partition(" ")
             nodes = [self._ontology.get(f"{stem}{at + 1}") for at in range(len(INTENTS))]
-            by_intent = tuple(node.index if node and not (poison and at > 3) else NO_NODE for at, node in enumerate(nodes))
+            by_intent = tuple(
+                node.index if node and not (poison and at > 3) else NO_NODE for at, node in enumerate(nodes)
+            )
             for phrase in expand(listed) if any(nodes) or stem == "-" else ():
                 yield self._term(Source.SUBSTANCE, phrase, behaviours=by_intent)
 
@@ -178,7 +180,9 @@ def _second_process(release: str) -> Iterator[Callable[[], list[tuple[Term, str]
         yield list
         return
     command = [sys.executable, "-c", script, release]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
 
         def received() -> list[tuple[Term, str]]:
             packed, _ = child.communicate()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from treecoder.candidates.terms import Source, Term, TermTable
+from treecoder.text import Document
 from treecoder.text.forms import Connector, stem
 from treecoder.text.words import NEGATION, SPINAL_LEVELS, Word
 
@@ -24,6 +25,7 @@ _HEDGES = "after may might could would should if rule likely possible probable s
 _BARRIERS = frozenset({NEGATION, *map(stem, _HEDGES.split())})
 _SIDES = frozenset({"left", "right"})
 _WIDEST = 14
+_MARGIN = 30
 _MOST_PARTIAL = 24
 _LEAST_SHARE = 0.38
 
@@ -148,6 +150,12 @@ class WordSequence:
                 match.share, match.tight = share, match.tight and share == 1
                 found.append(match)
         return found
+
+    def extent(self, document: Document) -> tuple[int, int]:
+        """Where it stands in the text, with the joining words that open and close its sentence."""
+        start, end = self.words[0].start, self.words[-1].end
+        whole = document.sentences[document.sentence_at(start)]
+        return max(whole.start, start - _MARGIN), min(whole.end, end + _MARGIN)
 
     def literal_match(self, positions: frozenset[int], node: int) -> Match:
         """A match that no term makes, on words that a pattern has read."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from treecoder.candidates.matching import Match, WordSequence
 from treecoder.ontology import Ontology
+from treecoder.text import Document
 
 _UPPER_BANDS = {70: "Z68.45", 60: "Z68.44", 50: "Z68.43", 45: "Z68.42", 40: "Z68.41"}
 _DATED = r"\W{1,3}(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}"
@@ -31,10 +32,11 @@ _MEASURES: dict[str, Callable[[int], str]] = {
 }
 
 
-def measured(sentences: Sequence[WordSequence], text: str, ontology: Ontology) -> Iterator[Match]:
+def measured(sentences: Sequence[WordSequence], document: Document, ontology: Ontology) -> Iterator[Match]:
+    text = document.text
     for pattern, code_for in _MEASURES.items():
         for sentence in sentences if re.search(pattern, text) else ():
-            for found in re.compile(pattern).finditer(text, sentence.words[0].start, sentence.words[-1].end):
+            for found in re.compile(pattern).finditer(text, *sentence.extent(document)):
                 places = [at for at, word in enumerate(sentence.words) if found.start() <= word.start < found.end()]
                 if places and (node := ontology.get(code_for(int(found[1])))):
                     yield sentence.literal_match(frozenset(places), node.index)

@@ -11,6 +11,7 @@ from treecoder.ontology import Node, Ontology, titles
 from treecoder.text.forms import stem
 from treecoder.text.words import NEGATION, normaliser
 
+_REGIONS = frozenset(map(stem, ("thoracic", "thoracolumbar", "lumbosacral")))
 VAGUE = frozenset(map(stem, ("disease", "site", "part", "organism", "type", "stage")))
 
 
@@ -18,6 +19,13 @@ VAGUE = frozenset(map(stem, ("disease", "site", "part", "organism", "type", "sta
 def required(node: Node) -> frozenset[str]:
     """The concepts that a note must say to earn this node's title."""
     return normaliser().concepts(titles.essential(node.title))
+
+
+@cache
+def _granted(node: Node) -> frozenset[str]:
+    """What a match need not say again. Of a title's "thoracic, thoracolumbar and lumbosacral", no one is granted."""
+    whole = required(node)
+    return whole - _REGIONS if len(whole & _REGIONS) > 1 else whole
 
 
 @cache
@@ -53,7 +61,7 @@ class Narrower:
             for concept, steps in normaliser().broader(sentence.words[position].concept).items():
                 offered.setdefault(concept, (steps, position))
         denied = {after for word, after in pairwise(match.term.concepts) if word == NEGATION}  # "without aura"
-        given = required(node)
+        given = _granted(node) | required(node).intersection(match.term.concepts)
         sayable = given.union(offered) - denied
         for id, concepts in self._family(node.parent if _is_other(node) else node.category):
             if not sayable.issuperset(concepts):

@@ -18,12 +18,16 @@ _MALIGNANT, _SECONDARY, _UNSPECIFIED = (BEHAVIOURS.index(name) for name in ("mal
 _SPREAD = stem("metastasis")
 _MOST_REMOTE_SITES = 3
 _SECONDARIES, _UNSITED = ("C77", "C78", "C79"), "C79.9"
-_LEAD_IN = 40
-_QUALIFIED = r"(?:(?:the|an?|his|her|known|presumed|left|right|both|bilateral|multiple|two|three|one|four|of|\d[\d/]*) ){0,4}"
+_LEAD_IN, _FURTHEST = 40, 14
+_QUALIFIED = (
+    r"(?:(?:the|an?|his|her|known|presumed|left|right|both|bilateral|multiple|two|three|one|four|of|\d[\d/]*) ){0,4}"
+)
 _FROM = re.compile(rf"\b(?:from|(?:arising|originating) in) {_QUALIFIED}$")
 _PRIMARY_AT = re.compile(rf"(?<!unknown )\bprimary (?:(?:site|tumor|is|in) ){{0,3}}{_QUALIFIED}$")
 _IS_PRIMARY = re.compile(r" (?:primary|origin)\b")
-_UNKNOWN_PRIMARY = re.compile(r"(?:unknown|occult) (?:primary|origin)|primary (?:site |is )*(?:unknown|not (?:known|found))")
+_UNKNOWN_PRIMARY = re.compile(
+    r"(?:unknown|occult) (?:primary|origin)|primary (?:site |is )*(?:unknown|not (?:known|found))"
+)
 _TO = re.compile(
     r"\b(?:metast\w+|mets|spread|disease|cancer|\w+oma),? "
     rf"(?:to|in|into|involving|(?P<of>of)) {_QUALIFIED}$"
@@ -43,47 +47,53 @@ class Spread:
         if not self._sites:
             return
         sentence = sites[0].sentence
-        self._spread = [*sentence.where.get(_SPREAD, ()), *(kind.first for kind in kinds if _behaviour(kind) == _SECONDARY)]
+        self._spread = [
+            *sentence.where.get(_SPREAD, ()),
+            *(kind.first for kind in kinds if _behaviour(kind) == _SECONDARY),
+        ]
         if not self._spread:
             return
         # "Renal cell carcinoma" names its own primary.
-        named = [each for each in others if each.tight and each.term.source == Source.LEXICON and self._is_primary(each)]
-        origins = [site for site in sites if self._is_origin(site, lower) or any(n.positions > site.positions for n in named)]
+        named = [
+            each for each in others if each.tight and each.term.source == Source.LEXICON and self._is_primary(each)
+        ]
+        origins = [
+            site for site in sites if self._is_origin(site, lower) or any(n.positions > site.positions for n in named)
+        ]
         has_origin = bool(origins or _UNKNOWN_PRIMARY.search(lower, sentence.words[0].start, sentence.words[-1].end))
+        organs = {self._organ(site) for site in origins}
         before = None
         for site in sorted(sites, key=lambda site: site.first):
             if any(site is origin for origin in origins):
                 self._roles[site.first] = _MALIGNANT
-            elif self._is_destination(site, before, lower, has_origin):
+            elif self._organ(site) not in organs and self._is_destination(site, before, lower, has_origin):
                 self._roles[site.first] = _SECONDARY
             before = site
 
     def pairs(self) -> Iterator[Match]:
         for site in self._sites:
-            usable = [kind for kind in self._kinds if not kind.positions & site.positions]
-            nearest = min(usable, key=lambda kind: _apart(kind, site), default=None)
+            usable = (kind for kind in self._kinds if abs(kind.first - site.first) <= _FURTHEST)
+            nearest = sorted((k for k in usable if not k.positions & site.positions), key=lambda k: _apart(k, site))
             role = self._roles.get(site.first)
-            for kind in [nearest] if nearest and role is not None else usable:
+            for kind in nearest[: 2 if role is None else 1]:
                 if match := self._pair(kind, site, _behaviour(kind) if role is None else role):
                     if role is None:
-                        match.remote |= kind is not nearest
+                        match.remote |= kind is not nearest[0]
                         match.tight &= not match.remote
                     else:
                         match.tight, match.remote = True, 0
                     yield match
 
-    def overrule(self, matches: list[Match]) -> None:
+    def allows(self, match: Match) -> bool:
         """Terms are sets of words, so they read "carcinoma to the liver" as a cancer of the liver. The roles decide."""
-        for match in matches if self._roles else ():
-            code = self._ontology.at(match.node).code
-            role = _MALIGNANT if self._is_primary(match) else _SECONDARY if code.startswith(_SECONDARIES) else None
-            settled = {self._roles[at] for at in match.positions if at in self._roles}
-            if role is not None and match.term.source == Source.TUMOUR_SITE and settled:
-                match.covered *= not match.tight or role not in settled
-            elif role is not None and settled and role not in settled:
-                match.covered = 2
-            elif code == _UNSITED and _SECONDARY in self._roles.values():
-                match.covered = 2
+        if not self._roles:
+            return True
+        code = self._ontology.at(match.node).code
+        if code == _UNSITED:
+            return _SECONDARY not in self._roles.values()
+        role = _MALIGNANT if self._is_primary(match) else _SECONDARY if code.startswith(_SECONDARIES) else None
+        settled = {self._roles[at] for at in match.positions if at in self._roles}
+        return role is None or settled <= {role}
 
     def _pair(self, kind: Match, site: Match, behaviour: int) -> Match | None:
         first, last = sorted((kind.first, site.first))
@@ -107,6 +117,9 @@ class Spread:
     def _is_primary(self, match: Match) -> bool:
         node = self._ontology.at(match.node)
         return "malignancy" in node.groups and not node.code.startswith((*_SECONDARIES, "C80"))
+
+    def _organ(self, site: Match) -> str:
+        return self._ontology.at(site.term.behaviours[_MALIGNANT]).code[:3]
 
     def _is_origin(self, site: Match, lower: str) -> bool:
         start, end = site.span

@@ -16,7 +16,9 @@ _ANY_EDIT = 9
 _VOWELS = "aeiouy"
 _PREFIX = re.compile(r"hyper|hypo|brady|tachy|[a-z]{3,}o")
 _COMPOUND = re.compile(r"[a-z]{3,}o|anti|contra|extra|hyper|infra|inter|intra|para|peri|post|pre|sub|supra|trans")
-_ENDINGS = frozenset({"stomy", "tomy", "lytic", "genic", "graphy", "gram", "plasty", "pexy", "tropic", "trophic", "philic"})
+_ENDINGS = frozenset(
+    {"stomy", "tomy", "lytic", "genic", "graphy", "gram", "plasty", "pexy", "tropic", "trophic", "philic"}
+)
 _UNHEARD = re.compile(r"(?<![pt])h|([a-z])(?=\1)")
 
 
