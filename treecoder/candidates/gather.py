@@ -29,7 +29,7 @@ _CAUSE = re.compile(r"^(?:due to|caused by|secondary to) | (?:induced|related|as
 _INITIALS = re.compile(r"[A-Z]{2,4}")  # "PIN" and "MIS" would match in any case; the lexicon's short forms do not
 _LONGEST_TERM = 12
 _MOST_PER_WORDING = 3
-_FIRST_HALF, _SECOND_HALF = slice(12), slice(12, None)
+_FIRST_HALF, _SECOND_HALF = slice(13), slice(13, None)
 """Of the chapters, cut so that the lexicon and the first take as long as a new process and the second."""
 
 
@@ -204,6 +204,8 @@ def send(release: str) -> None:
 
 def _ranked(rivals: list[tuple[Term, str]]) -> Iterator[tuple[Term, str]]:
     """Of the terms with the same concepts, one for each of the best few codes, ranked among those spelt like it."""
+    if len(rivals) == 1:
+        return iter(rivals)
     kept: dict[object, tuple[Term, str]] = {}
     for term, text in sorted(rivals, key=lambda rival: _doubt(rival[0])):
         first, first_text = kept.get((term.node, term.behaviours), (None, text))

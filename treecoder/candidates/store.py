@@ -46,11 +46,11 @@ def vectors_of(table: TermTable) -> Path:
 def locate_terms(ontology: Ontology, index: str | None) -> tuple[Path, dict[str, Path]]:
     """The terms' folder, which is named after all that goes into them, and the index's files.
 
-    `index` names the release whose index adds terms: by default the tree's own, and "none" for none.
+    `index` names the release whose index adds terms: by default none, since on real notes it adds only errors.
     """
-    found = {} if index == "none" else {part: part_of(index or ontology.release, part) for part in INDEX_PARTS}
+    found = {part: part_of(index, part) for part in INDEX_PARTS} if index and index != "none" else {}
     parts = {part: path for part, path in found.items() if path}
-    if index not in (None, "none") and not parts:
+    if found and not parts:
         raise SettingsError(f"Release {index} has no alphabetic index. Add the CDC's zip with `treecoder release add`.")
     sources = [path for path in (part_of(ontology.release, TABULAR), *parts.values()) if path]
     key = hashlib.sha256(f"{digest(*_RECIPE)} {[stamp(path) for path in sources]}".encode()).hexdigest()[:16]
@@ -89,8 +89,8 @@ def _write_terms(ontology: Ontology, index_parts: dict[str, Path], folder: Path)
     gc.set_threshold(0)  # it makes a million objects and no garbage, and collecting would take a third of the time
     try:
         terms = Gatherer(ontology).terms(read_index(index_parts))
+        write_terms(folder, [term for term, _ in terms])
+        texts = {id: text for id, (term, text) in enumerate(terms) if _worth_embedding(term)}
+        (folder / "texts.msgpack").write_bytes(msgspec.msgpack.encode(texts))
     finally:
         gc.set_threshold(*thresholds)
-    write_terms(folder, [term for term, _ in terms])
-    texts = {id: text for id, (term, text) in enumerate(terms) if _worth_embedding(term)}
-    (folder / "texts.msgpack").write_bytes(msgspec.msgpack.encode(texts))

@@ -116,7 +116,9 @@ class Expander:
     def _as_defined(self, short: str, defined: dict[str, str]) -> str:
         """A listed meaning that begins as the note's does is the same one, in words that the terms know."""
         listed = (meaning.expansion for meaning in self._known.get(short) or self._known.get(short.lower(), ()))
-        return next((each for each in listed if each[:_SAME_START].lower() == defined[short][:_SAME_START]), defined[short])
+        return next(
+            (each for each in listed if each[:_SAME_START].lower() == defined[short][:_SAME_START]), defined[short]
+        )
 
     def _short_form(self, found: list[re.Match[str]], at: int) -> tuple[int, list[Meaning] | None]:
         written = found[at][0]
