@@ -1,4 +1,4 @@
-"""T36-T65 are coded by substance and intent, which a note names apart: read each substance's intent from its sentence."""
+"""T36-T65 are coded by substance and intent, which a note names apart: read the intent from the sentence."""
 
 import re
 from collections.abc import Iterator, Sequence

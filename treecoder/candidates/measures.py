@@ -8,8 +8,10 @@ from treecoder.ontology import Ontology
 from treecoder.text import Document
 
 _UPPER_BANDS = {70: "Z68.45", 60: "Z68.44", 50: "Z68.43", 45: "Z68.42", 40: "Z68.41"}
-_DATED = r"\W{1,3}(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}"
+_DATED = r"\b(?:(?:gestational|sonographic) age|ega|gw|iup|pregnancy|gestation)"
+_DATED += r"\W{1,3}(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}"
 _WEEKS = r"([1-4]?\d)(?:\.\d|(?:[ +-]| and )\d/[27])?[ -]?(?:weeks?|wks?)\b"
+_OF_GESTATION = r"(?:['’]|,? (?:and )?\d days?)? (?:(?:of )?gestation|pregnant|along|by (?:dates|lmp))"
 _VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?)(?:\.\d+)?(?![\w%]|\.\d)"
 
 
@@ -27,8 +29,8 @@ def _gestation(weeks: int) -> str:
 _MEASURES: dict[str, Callable[[int], str]] = {
     rf"(?i)\b(?:bmi|body mass index){_VALUE}": _adult_body_mass,
     rf"(?i)\b(?:nihss|nih stroke scale){_VALUE}": "R29.7{:02}".format,
-    rf"(?i)\b(?:(?:gestational|sonographic) age|ega|gw|iup|pregnancy|gestation){_DATED}{_WEEKS}(?! (?:ago|post))": _gestation,
-    rf"(?i)(?<![\d/.-]){_WEEKS}(?:['’]|,? (?:and )?\d days?)? (?:(?:of )?gestation|pregnant|along|by (?:dates|lmp))": _gestation,
+    rf"(?i){_DATED}{_WEEKS}(?! (?:ago|post))": _gestation,
+    rf"(?i)(?<![\d/.-]){_WEEKS}{_OF_GESTATION}": _gestation,
 }
 
 

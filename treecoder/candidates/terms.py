@@ -58,7 +58,7 @@ class Term(msgspec.Struct, array_like=True, frozen=True, gc=False):
     cause: bool = False
     """It must be named as the cause of something: "due to E. coli", "lisinopril-induced"."""
     behaviours: tuple[int, ...] = ()
-    """A tumour site's code for each behaviour, a kind of tumour's one behaviour, or a substance's code for each intent."""
+    """A site's code for each behaviour, a kind of tumour's one behaviour, or a substance's code for each intent."""
 
 
 class TermTable:

@@ -9,7 +9,8 @@ from treecoder.wordlists import read_rows
 
 # Among words in capitals, these are short forms only where a diagnosis would stand: "HAS AIDS", not "HEARING AIDS".
 _NOUNS = "aids cap cons dish dress ed gist lad mac mash mat pad pea peg pip pop pots rad sad sob"
-_OTHER_WORDS = frozenset({*CONNECTORS, *"add all am gave he hit it me net odd re ten us".split()})
+_GRAMMAR = "add all am gave he hit it me net odd re ten us"
+_OTHER_WORDS = frozenset({*CONNECTORS, *_GRAMMAR.split()})
 _EVERYDAY = _OTHER_WORDS.union(_NOUNS.split())
 _LEAD_INS = "has had have of with for and or to no denies known severe mild moderate advanced chronic acute possible"
 _BEFORE_DIAGNOSIS = frozenset(_LEAD_INS.split())
@@ -115,7 +116,7 @@ class Expander:
 
     def _as_defined(self, short: str, defined: dict[str, str]) -> str:
         """A listed meaning that begins as the note's does is the same one, in words that the terms know."""
-        listed = (meaning.expansion for meaning in self._known.get(short) or self._known.get(short.lower(), ()))
+        listed = (meaning.expansion for meaning in self._known.get(short) or self._known.get(short.lower()) or [])
         return next(
             (each for each in listed if each[:_SAME_START].lower() == defined[short][:_SAME_START]), defined[short]
         )
