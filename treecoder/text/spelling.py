@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import add
 from string import ascii_lowercase
 
 from treecoder.text.abbreviations import Token
@@ -28,23 +29,28 @@ class Speller:
         self._lexicon = "\n".join(map("\n".join, rows)).lower().replace("-", " ")
         written = set(re.findall(r"[a-z]{2,}", self._lexicon))
         self._known = written.union(map(form_of, written))
+        self._long = {word for word in self._known if len(word) >= _SHORTEST}
         listed = (*read_rows("lexicon/spelling/english.txt"), *read_rows("lexicon/spelling/clinical.txt"))
         self._real = self._known.union(*(line.split() for line, _ in listed))
         self._by_sound: dict[str, set[str]] = defaultdict(set)
-        for word in written:
-            self._by_sound[_sound(form_of(word))].add(form_of(word))
+        for form in set(map(form_of, written)):
+            self._by_sound[_sound(form)].add(form)
         self._meant = lru_cache(maxsize=1 << 14)(self._reading)
 
     def mended(self, tokens: list[Token], text: str) -> list[Token]:
         written = [text[start:end].lower() for _, start, end in tokens]
+        pairs = list(map(add, written, written[1:]))
+        joined = {3: list(map(add, pairs, written[2:])), 2: pairs}
+        unknown = {form for form, _, _ in tokens}.difference(self._real)
+        if self._long.isdisjoint(pairs + joined[3]) and all(len(form) < _SHORTEST - 1 for form in unknown):
+            return tokens
         mended: list[Token] = []
         at = 0
         while at < len(tokens):
             form, start, end = tokens[at]
-            for count in (3, 2):
-                whole = "".join(written[at : at + count])
-                if whole in self._known and self._is_broken(tokens[at : at + count], text):
-                    mended.append((form_of(whole), start, tokens[at : at + count][-1][2]))
+            for count, wholes in joined.items():
+                if at < len(wholes) and wholes[at] in self._long and self._is_broken(tokens[at : at + count], text):
+                    mended.append((form_of(wholes[at]), start, tokens[at + count - 1][2]))
                     break
             else:
                 count = 1
@@ -58,10 +64,10 @@ class Speller:
     def _is_broken(self, pieces: list[Token], text: str) -> bool:
         """Whether they spell one word: "fi brillation" and "pneu-monia" do, "a trial" and "post-operative" do not."""
         stretch = text[pieces[0][1] : pieces[-1][2]]
-        if len(pieces) < 2 or len(stretch) != sum(end - start + 1 for _, start, end in pieces) - 1:
+        if len(stretch) != sum(end - start + 1 for _, start, end in pieces) - 1:
             return False
         forms = [form for form, _, _ in pieces]
-        if len(stretch) <= _SHORTEST or forms != [form_of(text[start:end]) for _, start, end in pieces]:
+        if forms != [form_of(text[start:end]) for _, start, end in pieces]:
             return False  # one of them is a short form
         if "-" in stretch:
             return not self._known.issuperset(forms)

@@ -59,6 +59,7 @@ _REGIONS = {
 }
 # "T3/T4" are hormones, "C3/C4" are complement, and "T1/T2" are an MRI's weightings.
 _SPINAL_RANGE = re.compile(r"\b(?![tT][13]/|[cC]3/[cC])([ctlCTL])(\d\d?) ?[-/] ?([ctlsCTLS]?)(\d\d?)\b")
+_BROKEN = frozenset({"fracture", "fractured", "broken"})
 _RIBS = re.compile(r"(?i)\bribs\b|\brib (?:fractures|fxs)\b")
 
 
@@ -75,7 +76,7 @@ def _with_spinal_regions(tokens: list[Token], text: str) -> list[Token]:
 
 def _counted(tokens: list[Token], text: str) -> list[Token]:
     """Say "multiple" where a plural picks the code, as it does for fractured ribs."""
-    if not any(form in ("fracture", "fractured", "broken") for form, _, _ in tokens):
+    if _BROKEN.isdisjoint(map(itemgetter(0), tokens)):
         return tokens
     counted: list[Token] = []
     for form, start, end in tokens:
