@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
     features: Sequence[float] = ()
     """What `score` was computed from."""
     named: Node | None = None
-    """The code that the term names when the note says no more: `node` or one below it."""
+    """The code that its term names when the note says no more. `node` moves from there as it descends."""
     detail: float = 1.0
     """Once it has reached a billable code: the chance that this is the right one of its category."""
 

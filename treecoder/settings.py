@@ -36,9 +36,7 @@ class Settings(BaseModel):
     """A `Judge` of the user's own, in place of the model's. With no description, it has no flag."""
     profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
     release: str = Field(default=BUNDLED, description="the ICD-10-CM release; see `treecoder release`")
-    index: str | None = Field(
-        default=None, description="the release whose alphabetic index adds terms, or `none` (default: its own)"
-    )
+    index: str | None = Field(default=None, description="the release whose alphabetic index adds terms (default: none)")
     threshold: float | None = Field(default=None, ge=0, le=1, description="the lowest score that is reported")
     runners_up: int = Field(default=0, ge=0, description="also list this many of the codes below the threshold")
     trace: bool = Field(default=False, description="keep every question and verdict in the result")

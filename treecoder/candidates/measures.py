@@ -1,11 +1,13 @@
 """Matches that a number makes, where words cannot."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
 from treecoder.candidates.matching import Match, WordSequence
-from treecoder.candidates.terms import Source, Term
 from treecoder.ontology import Ontology
+from treecoder.ontology.code_tables import gestation_code
+from treecoder.text import Document
 
 _UPPER_BANDS = {70: "Z68.45", 60: "Z68.44", 50: "Z68.43", 45: "Z68.42", 40: "Z68.41"}
 _VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?)(?:\.\d+)?(?![\w%]|\.\d)"
@@ -19,17 +21,23 @@ def _adult_body_mass(value: int) -> str:
 
 
 _MEASURES: dict[str, Callable[[int], str]] = {
-    rf"(?i)\b(?:bmi|body mass index){_VALUE}": _adult_body_mass,
-    rf"(?i)\b(?:nihss|nih stroke scale){_VALUE}": "R29.7{:02}".format,
+    rf"\b(?:bmi|body mass index){_VALUE}": _adult_body_mass,
+    rf"\b(?:nihss|nih stroke scale){_VALUE}": "R29.7{:02}".format,
 }
 
 
-def measured(sentences: Sequence[WordSequence], text: str, ontology: Ontology) -> Iterator[Match]:
-    for pattern, code_for in _MEASURES.items():
-        for sentence in sentences if re.search(pattern, text) else ():
-            for found in re.compile(pattern).finditer(text, sentence.words[0].start, sentence.words[-1].end):
-                places = [at for at, word in enumerate(sentence.words) if found.start() <= word.start < found.end()]
-                if places and (node := ontology.get(code_for(int(found[1])))):
-                    said = frozenset(sentence.words[at].sense for at in places)
-                    term = Term(Source.LEXICON, tuple(sorted(said)), said, said, entry=node.index, node=node.index)
-                    yield Match(sentence, term, frozenset(places), places[0], places[-1], node.index)
+def measured(sentences: Sequence[WordSequence], document: Document, ontology: Ontology) -> Iterator[Match]:
+    stated = [
+        (found.span(), code_for(int(found[1])))
+        for pattern, code_for in _MEASURES.items()
+        for found in re.finditer(pattern, document.lower)
+    ]
+    weeks, span, *_ = document.gestation
+    starts = [sentence.words[0].start for sentence in sentences]
+    for (start, end), code in (
+        [*stated, (span, gestation_code(weeks))] if weeks and span and not document.gestation.is_bare else stated
+    ):
+        sentence = sentences[max(0, bisect_left(starts, end) - 1)]
+        places = [at for at, word in enumerate(sentence.words) if start <= word.start < end]
+        if places and (node := ontology.get(code)):
+            yield sentence.literal_match(frozenset(places), node.index)

@@ -102,7 +102,6 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
     columns = _columns(row for one, own in zip(decisions, by_note, strict=True) for row in one.rows(own))
     tables = [one.table(own, columns) for one, own in zip(decisions, by_note, strict=True)]
     table = np.vstack(tables)
-    globals()["DEBUG"] = locals()
 
     def fitted(rows: NDArray[np.bool_]) -> Weights:
         ranked = rows & has_first

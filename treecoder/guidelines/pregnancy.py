@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from treecoder.guidelines.worksheet import Worksheet
 from treecoder.ontology import Node
-from treecoder.ontology.code_tables import look_up
+from treecoder.ontology.code_tables import gestation_code, look_up
 from treecoder.ontology.references import CodeSet
 from treecoder.ontology.specificity import asserted
 from treecoder.questions import Verdict
@@ -150,7 +150,7 @@ def _add_obstetric_codes(sheet: Worksheet, stages: list[str]) -> None:
 
 
 def _add_weeks(sheet: Worksheet, weeks: int, stated: Mention) -> None:
-    code = "Z3A.01" if weeks < 8 else "Z3A.49" if weeks > 42 else f"Z3A.{weeks:02}"
+    code = gestation_code(weeks)
     if node := sheet.ontology.first_billable(code):
         known = sheet.having(_WEEKS_CODES)
         kept = [] if known else sheet.in_group("pregnant")[:1]

@@ -42,3 +42,7 @@ def look_up(name: str, code: str) -> tuple[str, ...]:
 def first_source(name: str, target: str) -> str:
     """The first code on the table's line for `target`, or nothing."""
     return next((codes.terms[0].partition("-")[0] for line, codes in _mapping(name) if target in line.split()), "")
+
+
+def gestation_code(weeks: int) -> str:
+    return "Z3A.01" if weeks < 8 else "Z3A.49" if weeks > 42 else f"Z3A.{weeks:02}"

@@ -30,11 +30,13 @@ _NEWBORN = re.compile(
 )
 _DAYS = r"(?:[ -]+(?:and )?\d/[27](?:ths)?|\.\d| ?\+ ?\d)?"
 _WEEKS = re.compile(
-    r"\b(?:at|ega|ga|gw|gestational age(?: (?:of|is|by \w+))?|pregnant|pregnancy(?: of)?|iup),?:? "
-    rf"(?:approximately |about )?(\d\d?){_DAYS}[ -]?(?:w\d|\d/7|weeks?|wks?)(?! (?:ago|post|after|of age|for))"
-    rf"|\b(\d\d?)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? (?:of |estimated )?"
-    r"(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie))"
+    r"\b(?:(?:ega|ga|gw|(?:gestational|sonographic) age|pregnant|pregnancy|gestation|iup)\W{1,3}"
+    r"(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}|(?P<bare>at (?!\d\d? ?w\d|[^.]{0,24}(?:gestation|pregnan))))"
+    rf"([1-4]?\d){_DAYS}[ -]?(?:w\dd?|\d/7|weeks?|wks?)\b(?! (?:ago|post|after|of age))"
+    rf"|(?<![\w/.])([1-4]?\d)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? "
+    r"(?:of |estimated )?(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie|along|by (?:dates|lmp)))"
 )
+_ANY_WEEKS = re.compile(r"\d[ -]?w|\d/7")
 _TRIMESTER = re.compile(r"\b(?:(first|1st)|(second|2nd)|(third|3rd)) trimester")
 _INCIDENTAL = re.compile(
     r"incidental(?:ly)? pregnan|pregnan\w+,? (?:state,? |is )?incidental|not affecting (?:the|her) pregn"
@@ -62,12 +64,16 @@ class Gestation(NamedTuple):
     trimester: int | None
     is_incidental: bool
     """The provider says that the pregnancy has no bearing on the encounter."""
+    is_bare: bool = False
+    """Only "at 12 weeks" gives the weeks, which shows no pregnancy by itself."""
 
 
 def read_gestation(lower: str) -> Gestation:
     is_incidental = bool(_INCIDENTAL.search(lower))
-    if (stated := _WEEKS.search(lower)) and (weeks := int(stated[1] or stated[2])):
-        return Gestation(weeks, stated.span(), min(1 + weeks // 14, 3), is_incidental)
+    found = _WEEKS.finditer(lower) if _ANY_WEEKS.search(lower) else ()
+    stated = min(found, key=lambda each: bool(each["bare"]), default=None)
+    if stated and (weeks := int(stated[2] or stated[3])):
+        return Gestation(weeks, stated.span(), min(1 + weeks // 14, 3), is_incidental, bool(stated["bare"]))
     named = _TRIMESTER.search(lower)
     return Gestation(None, None, named and named.lastindex, is_incidental)
 
