@@ -56,23 +56,33 @@ def corpus(path: Path, profile: str = "") -> list[Example]:
 
 
 def short_cases() -> Iterator[Example]:
-    for line in (CASES / "cases.txt").read_text(encoding="utf-8").splitlines():
+    for profile, text, codes in listed("cases.txt"):
+        if profile != MENTIONS.name:
+            yield Example(case(text, profile), [Label((code.rstrip("?"),)) for code in codes.split()], CASE_WEIGHT)
+    for profile, text, codes in listed("chapters.txt"):
+        yield at_stake(profile, text, *codes.replace("^", "").partition("!")[::2])
+    for path in sorted(CASES.glob("*.tsv")):
+        for line in path.read_text("utf-8").splitlines()[1:]:
+            yield at_stake(*line.replace("\\n", "\n").split("\t")[:4])
+
+
+def listed(name: str) -> Iterator[tuple[str, str, str]]:
+    for line in (CASES / name).read_text("utf-8").splitlines():
         if line.startswith("["):
             profile = line.strip("[]")
-        elif line and not line.startswith("#") and profile != MENTIONS.name:
-            text, _, codes = line.removeprefix("~ ").replace("\\n", "\n").partition(" =>")
-            labels = [Label((code.rstrip("?"),)) for code in codes.split()]
-            yield Example(case(text, profile), labels, CASE_WEIGHT)
-    for line in (CASES / "faults.tsv").read_text(encoding="utf-8").splitlines()[1:]:
-        profile, text, wanted, unwanted, _ = line.replace("\\n", "\n").split("\t")
-        example = Example(case(text, profile), [], CASE_WEIGHT)
-        # These name only the codes at stake, so any other is left to the coder.
-        others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
-        example.labels = [
-            *(Label(tuple(leaf.code for leaf in ONTOLOGY.nearest(code).leaves())) for code in wanted.split()),
-            *(Label((code,), False) for code in sorted(others) if not code.startswith(tuple(unwanted.split()))),
-        ]
-        yield example
+        elif line and not line.startswith("#"):
+            yield profile, *line.removeprefix("~ ").replace("\\n", "\n").partition(" =>")[::2]
+
+
+def at_stake(profile: str, text: str, wanted: str, unwanted: str) -> Example:
+    """A case that names only the prefixes of the codes at stake. Any other code is left to the coder."""
+    example = Example(case(text, profile), [], CASE_WEIGHT)
+    others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
+    example.labels = [
+        *(Label(tuple(leaf.code for leaf in ONTOLOGY.nearest(code).leaves())) for code in wanted.split()),
+        *(Label((code,), False) for code in sorted(others) if not code.startswith(tuple(unwanted.split()))),
+    ]
+    return example
 
 
 def billing_examples(data: Path) -> tuple[list[Example], list[Example]]:

@@ -71,7 +71,7 @@ def test_section(text, section):
         ("Has hepatitis C. No fever.", ["Has hepatitis C.", "No fever."]),
         ("CKD stage 3. Gout.", ["CKD stage 3.", "Gout."]),
         ("- asthma\n- gout", ["asthma", "gout"]),
-        ("He was admitted with acute kidney\ninjury.", ["He was admitted with acute kidney\ninjury."]),
+        ("He was admitted with acute kidney\ninjury.", ["He was admitted with acute kidney injury."]),
     ],
 )
 def test_sentences(text, sentences):
@@ -83,10 +83,10 @@ def test_sentences(text, sentences):
     [
         ("A 62-year-old right-handed man.", Patient(62, "male")),
         ("45 yo F with cough", Patient(45, "female")),
-        ("71M with cough", Patient(71, "male")),
+        ("71M with cough", Patient(71, "male", is_certain=False)),
         ("6-month-old girl", Patient(0.5, "female")),
         ("Age: 80  Sex: F", Patient(80, "female")),
-        ("Term female infant born at 40 weeks to a 27 yo G1.", Patient(0)),
+        ("Term female infant born at 40 weeks to a 27 yo G1.", Patient(0, is_certain=False)),
         ("Delivered a term infant, born at noon.", Patient()),
         ("Her 5-year-old son is well. Temp 101 F.", Patient()),
     ],

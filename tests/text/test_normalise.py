@@ -17,7 +17,7 @@ NOISE = st.lists(st.sampled_from(ODD) | st.text("abn", max_size=3) | st.text(max
 @pytest.mark.parametrize(
     ("source", "text", "words", "cited"),
     [
-        ("a\r\ngout\r\n", "a\ngout\n", "gout", "gout"),
+        ("x.\r\nGout\r\n", "x.\nGout\n", "Gout", "Gout"),
         ("atrial ﬁbrillation", "atrial fibrillation", "fibrillation", "ﬁbrillation"),
         ("<b>Has</b>&nbsp;<i>go\u00adut</i>", "Has gout", "gout", "go\u00adut"),
         ("\ufeffnon\u2011healing ulcer", "non-healing ulcer", "non-healing", "non\u2011healing"),

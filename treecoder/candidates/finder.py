@@ -10,7 +10,8 @@ from treecoder.candidates.meanings import Meanings
 from treecoder.candidates.measures import measured
 from treecoder.candidates.narrowing import Narrower
 from treecoder.candidates.overlap import OverlapResolver
-from treecoder.candidates.scoring import describe, scored
+from treecoder.candidates.problems import with_bodies
+from treecoder.candidates.scoring import by_node, describe, scored
 from treecoder.candidates.store import load_terms, locate_terms
 from treecoder.candidates.terms import Source, TermTable
 from treecoder.ontology import Ontology
@@ -46,7 +47,8 @@ class Finder:
         if by_meaning:
             matches += self._meanings.matches(sentences, matches, document.text)
         matches += measured(sentences, document, self._ontology)
-        return scored([self._candidate(match, document) for match in matches if partial or match.exact])
+        candidates = scored([self._candidate(match, document) for match in matches if partial or match.exact])
+        return [each for found in by_node(candidates).values() for each in found]
 
     @cached_property
     def _table(self) -> TermTable:
@@ -79,6 +81,7 @@ class Finder:
             unplaced_kinds += (
                 kind for kind in kinds if not any(p.tight and p.positions > kind.positions for p in pairs)
             )
+        matches = with_bodies(matches, document, self._table, self._narrower, self._ontology)
         matches = drugs.with_effects(matches, substances, document, self._ontology)
         return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
 

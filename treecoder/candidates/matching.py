@@ -131,7 +131,8 @@ class WordSequence:
 
     def matches(self, table: TermTable, partial: bool) -> list[Match]:
         concepts = [*self.where, *self.implied.difference(self.where)]
-        terms = map(table.term, table.said(concepts, _LEAST_SHARE, _MOST_PARTIAL if partial else 0))
+        nearly = table.nearly_said(concepts, _LEAST_SHARE, _MOST_PARTIAL) if partial else []
+        terms = map(table.term, table.said(concepts) + nearly)
         return [match for term in terms for match in self._place(term, table)]
 
     def _place(self, term: Term, table: TermTable) -> list[Match]:

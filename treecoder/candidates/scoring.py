@@ -92,11 +92,12 @@ def discounted(candidate: Candidate) -> float:
 def by_node(candidates: Iterable[Candidate]) -> dict[Node, list[Candidate]]:
     """Each node's candidates, best first, with only the best of those that overlap."""
     grouped: dict[Node, list[Candidate]] = defaultdict(list)
-    taken: dict[Node, set[int]] = defaultdict(set)
+    taken: dict[tuple[Node, frozenset[str]], set[int]] = defaultdict(set)
     for candidate in sorted(candidates, key=discounted, reverse=True):
         mention, kept = candidate.mention, grouped[candidate.node]
-        if taken[candidate.node].isdisjoint(span := range(mention.start, mention.end)):
-            taken[candidate.node].update(span)
+        covered = taken[candidate.node, frozenset() if candidate.node.stem.side else mention.sides]
+        if covered.isdisjoint(span := range(mention.start, mention.end)):
+            covered.update(span)
             kept.append(candidate)
         elif candidate.exact and mention.start <= kept[-1].mention.start and kept[-1].mention.end <= mention.end:
             kept[-1] = kept[-1]._replace(mention=mention)  # the fuller wording is the better evidence

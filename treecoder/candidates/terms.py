@@ -71,6 +71,8 @@ class TermTable:
         self._weights: list[float] = mapped("weights").tolist()
         self._starts: list[int] = mapped("starts").tolist()
         self._postings, self._shares = mapped("postings"), mapped("shares")
+        self._files: list[int] = mapped("files").tolist()
+        self._filed, self._concepts = mapped("filed"), mapped("concepts")
         self._totals, self._entries = mapped("totals"), mapped("entries")
         self._offsets, self._packed = mapped("offsets"), mapped("packed").data
         self._decoder = msgspec.msgpack.Decoder(Term)
@@ -98,19 +100,22 @@ class TermTable:
         """The terms that enter the tree at this node or under it."""
         return range(*np.searchsorted(self._entries, (node.index, node.end)).tolist())
 
-    def said(self, concepts: Sequence[str], least_share: float, most_partial: int) -> list[int]:
-        """The terms made of these concepts, and the few that come nearest to it."""
+    def said(self, concepts: Sequence[str]) -> list[int]:
+        """The terms made of these concepts. Each is filed under its rarest one, so that few are looked at."""
+        ids = [id for id in map(self._ids.get, concepts) if id is not None]
+        is_said = np.zeros(len(self._ids), np.bool_)
+        is_said[ids] = True
+        filed = np.concatenate([self._filed[:0], *(self._filed[slice(*self._files[id : id + 2])] for id in ids)])
+        return sorted(filed[is_said[self._concepts[filed]].all(axis=1)].tolist())
+
+    def nearly_said(self, concepts: Sequence[str], least_share: float, most: int) -> list[int]:
+        """The few terms that come nearest to being made of these concepts."""
         runs = [slice(*self._starts[id : id + 2]) for id in map(self._ids.get, concepts) if id is not None]
-        if not runs:
-            return []
-        postings = np.concatenate([self._postings[run] for run in runs])
         shares = np.zeros(len(self._totals), np.float32)
-        np.add.at(shares, postings, np.concatenate([self._shares[run] for run in runs]))
-        near = np.flatnonzero(shares >= least_share)
-        whole = shares[near] > 0.999
-        partial = near[~whole]
-        merit = shares[partial] ** 3 * self._totals[partial]
-        found: list[int] = near[whole].tolist() + partial[np.argsort(-merit, kind="stable")[:most_partial]].tolist()
+        for run in runs:
+            shares[self._postings[run]] += self._shares[run]
+        near = np.flatnonzero((shares >= least_share) & (shares <= 0.999))
+        found: list[int] = near[np.argsort(-(shares[near] ** 3) * self._totals[near], kind="stable")[:most]].tolist()
         return found
 
 
@@ -123,10 +128,18 @@ def write_terms(folder: Path, terms: Sequence[Term]) -> None:
     weights = np.log1p(len(terms) / counts)
     totals = np.bincount(term_ids, weights[concept_ids])
     order = np.argsort(concept_ids, kind="stable")
+    lengths = np.bincount(term_ids)  # a short term's row repeats its last concept
+    rows = concept_ids[
+        (lengths.cumsum() - lengths)[:, None] + np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+    ]
+    rarest = rows[np.arange(len(rows)), counts[rows].argmin(axis=1)]
     packed = [msgspec.msgpack.encode(term) for term in terms]
     arrays: dict[str, NDArray[np.generic]] = {
         "weights": weights,
         "starts": np.concatenate([[0], counts.cumsum()]),
+        "concepts": rows.astype(np.int32),
+        "filed": np.argsort(rarest, kind="stable"),
+        "files": np.concatenate([[0], np.bincount(rarest, minlength=len(ids)).cumsum()]),
         "postings": term_ids[order],
         "shares": (weights[concept_ids] / totals[term_ids])[order].astype(np.float32),
         "totals": totals.astype(np.float32),

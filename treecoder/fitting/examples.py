@@ -81,7 +81,7 @@ class Example:
     def counted(self, reached: Sequence[Candidate]) -> Counted:
         reading = read(self.case, [each for found in by_node(reached).values() for each in found])
         candidates, document = reading.candidates, self.case.document
-        phrases = [(phrase, document.evidence(start, end)) for phrase, start, end in phrases_in(document)]
+        phrases = [(phrase, document.evidence(start, end)) for phrase, start, end in phrases_in(self.case, candidates)]
         missed = {
             nodes[0]: list({phrase: None for phrase, at in phrases if span[0] <= at.start and at.end <= span[1]})
             for label, nodes in self.gold

@@ -29,7 +29,8 @@ _UNSETTLED = 0.25
 """The weight of a code that the gold leaves to the coder."""
 _LEAST_ROWS = 10
 _TOLERANCE = 0.005
-"""The threshold is the lowest whose F1 is this near the best, since rare codes gain from every step down."""
+_LEAST_TO_BILL = 0.45
+"""F1 is flat from 0.3 to 0.5, and a false code on a bill costs more than a missed one."""
 
 
 class Fitted(NamedTuple):
@@ -127,7 +128,8 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
     chances = probability(np.array([odds.reported for _, of_note in held_out for odds in of_note.values()]))
     required = sum(label.required for each in examples for label, _ in each.gold)
     whole = fitted(sources >= 0)
-    whole.threshold = round(best_threshold(chances[settled], right[settled], required, _TOLERANCE)[0], 2)
+    lowest, _ = best_threshold(chances[settled], right[settled], required, _TOLERANCE)  # rare codes gain from a low one
+    whole.threshold = max(round(lowest, 2), _LEAST_TO_BILL * examples[0].case.profile.follows_guidelines)
     return Fitted(whole, held_out)
 
 

@@ -18,7 +18,7 @@ OFFERED = 5
 
 _ALWAYS = 100.0
 _OBSTETRIC = 20.0
-_LABELLED = 20.0
+_LABELLED = _LATE = 20.0
 _LISTED_FIRST = {"diagnoses": 12, "assessment": 9, "course": 6, "plan": 6, "complaint": 2}
 """What heading a list is worth, by its section. Elsewhere the order says little."""
 _PRESENTED = 2.0
@@ -38,12 +38,7 @@ def rank_principal(sheet: Worksheet, profile: Profile) -> list[Verdict]:
     """The entries that may come first, likeliest first. Without a note, the codes alone decide, never their order."""
     entries = {entry.node: entry for entry in sheet}
     stated = _as_stated(sheet) if any(entry.principal is None for entry in sheet) else {}
-    claims = {
-        node: stated[entry] + _weight(node, profile.acuity_weight)
-        if entry.principal is None
-        else entry.principal + _ALWAYS * must_come_first(node)
-        for node, entry in entries.items()
-    }
+    claims = {node: _claim(entry, stated, profile) for node, entry in entries.items()}
 
     firsts: defaultdict[Node, list[Node]] = defaultdict(list)
     for link in links(list(entries), "code_first"):
@@ -56,7 +51,8 @@ def rank_principal(sheet: Worksheet, profile: Profile) -> list[Verdict]:
     ranks = dict(claims)
     for node, claim in claims.items():
         for heir in _heirs(node, firsts, {node}):
-            ranks[heir] = max(ranks[heir], claim + 0.1 + claims[heir] / 1000)
+            if not _arose_in_stay(entries[heir], profile):
+                ranks[heir] = max(ranks[heir], claim + 0.1 + claims[heir] / 1000)
     eligible = [node for node in entries if may_come_first(node, profile) and node not in barred]
     return [entries[node] for node in sorted(eligible, key=lambda node: (-ranks[node], node.index))]
 
@@ -97,9 +93,18 @@ def acuity(node: Node) -> float | None:
     return float(listed) + 0.5 * ("acute" in title) - 0.25 * ("unspecified" in title)
 
 
-def _weight(node: Node, scale: float) -> float:
-    """I.C.15.a.1: chapter 15 comes before all others."""
-    return scale * (acuity(node) or 0) + _OBSTETRIC * ("obstetric" in node.groups)
+def _claim(entry: Verdict, stated: dict[Verdict, float], profile: Profile) -> float:
+    """I.C.15.a.1: chapter 15 comes before all others. II: what arose after admission did not occasion it."""
+    node = entry.node
+    if entry.principal is None:
+        likelihood = stated[entry] + profile.acuity_weight * (acuity(node) or 0)
+    else:
+        likelihood = entry.principal + _ALWAYS * must_come_first(node)
+    return likelihood + _OBSTETRIC * ("obstetric" in node.groups) - _LATE * _arose_in_stay(entry, profile)
+
+
+def _arose_in_stay(entry: Verdict, profile: Profile) -> bool:
+    return profile.is_stay and any(mention.says("after admission") for mention in entry.mentions)
 
 
 def _as_stated(sheet: Worksheet) -> dict[Verdict, float]:

@@ -31,7 +31,8 @@ _NEWBORN = re.compile(
 _DAYS = r"(?:[ -]+(?:and )?\d/[27](?:ths)?|\.\d| ?\+ ?\d)?"
 _WEEKS = re.compile(
     r"\b(?:(?:ega|ga|gw|(?:gestational|sonographic) age|pregnant|pregnancy|gestation|iup)\W{1,3}"
-    r"(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}|(?P<bare>at (?!\d\d? ?w\d|[^.]{0,24}(?:gestation|pregnan))))"
+    r"(?:(?:by \w+|is|of|at|about|approximately)\W{1,2}){0,3}"
+    r"|(?P<bare>at (?!\d\d? ?w\d|[^.]{0,24}(?:gestation|pregnan))))"
     rf"([1-4]?\d){_DAYS}[ -]?(?:w\dd?|\d/7|weeks?|wks?)\b(?! (?:ago|post|after|of age))"
     rf"|(?<![\w/.])([1-4]?\d)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? "
     r"(?:of |estimated )?(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie|along|by (?:dates|lmp)))"

@@ -90,7 +90,7 @@ class Decision:
 
     def log_odds(self, weights: Weights) -> dict[Node, LogOdds]:
         assert weights.trees
-        scores = [math.fsum(weights.traits.get(trait, 0) for trait in traits) for traits in self.traits]
+        scores = [math.fsum(weights.traits.get(trait, 0) for trait in ("", *traits)) for traits in self.traits]
         return self.by_trees(self.table(scores, weights.trees.columns), weights)
 
     def by_trees(self, table: NDArray[np.float32], weights: Weights) -> dict[Node, LogOdds]:

@@ -18,7 +18,8 @@ from treecoder.text.forms import Connector
 from treecoder.text.words import SIDES, Word, normaliser
 
 _ENCOUNTERS = ("sequela", "subsequent", "nonunion", "malunion", "delayed", "open")
-_MOST_RELATIVES = 24
+_CONCEPTS = {side: concept for concept, side in SIDES.items()}
+_MOST_RELATIVES = 16
 _MARGIN = 0.1
 """To add a detail that the note does not mean is worse than to leave one out."""
 
@@ -29,6 +30,8 @@ class Relative(NamedTuple):
     node: Node
     added: frozenset[str]
     lost: frozenset[str]
+    side: str | None
+    """The side that it adds."""
 
 
 class Descent(msgspec.Struct):
@@ -84,7 +87,12 @@ def _fit(added: frozenset[str], mention: Mention) -> int:
 def _relatives(stem: Node) -> list[Relative]:
     own, stems = expressed(stem) - VAGUE, {leaf.stem: None for leaf in (stem.category or stem).leaves()}
     return [
-        Relative(node, expressed(node).difference(own, VAGUE, SIDES), own.difference(expressed(node), SIDES))
+        Relative(
+            node,
+            expressed(node).difference(own, VAGUE, SIDES),
+            own.difference(expressed(node), SIDES),
+            None if stem.side else node.side,
+        )
         for node in stems
         if not stem.side or node.side == stem.side
     ]
@@ -101,7 +109,7 @@ class Context:
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self._candidates = [each for each in candidates if each.exact and each.mention.status != "negated"]
-        self._relatives: dict[Node, list[Relative]] = {}
+        self._offers: dict[Node, dict[Relative, Row]] = {}
 
     @cached_property
     def _document(self) -> Document:
@@ -123,6 +131,10 @@ class Context:
     @cached_property
     def _note(self) -> Counter[str]:
         return Counter(concept for said in self._sentences for concept in said)
+
+    @cached_property
+    def _said(self) -> set[str]:
+        return set(self._note)
 
     @cached_property
     def _problems(self) -> dict[int, set[str]]:
@@ -176,13 +188,11 @@ class Context:
         stem, mention = candidate.node, candidate.mention
         if not candidate.exact or mention.status in ("negated", "family"):
             return {}
-        known = moves.get(stem.code, {})
-        if stem not in self._relatives:
-            self._relatives[stem] = sorted(self._supported(stem, known), key=lambda each: len(each.lost))[
-                :_MOST_RELATIVES
-            ]
-        relatives = self._relatives[stem]
-        if len(relatives) < 2:
+        if stem not in self._offers:
+            known = moves.get(stem.code, {})
+            relatives = sorted(self._supported(stem, known), key=lambda each: len(each.lost))[:_MOST_RELATIVES]
+            self._offers[stem] = {each: self._by_note(stem, each, known) for each in relatives if len(relatives) > 1}
+        if not self._offers[stem]:
             return {}
         words = self._document.words[mention.sentence_index]
         own = {word.concept for word in words if mention.start <= word.start < mention.end}
@@ -191,92 +201,106 @@ class Context:
             "sentence": self._sentences[mention.sentence_index],
             "next sentence": self._sentences[mention.sentence_index : mention.sentence_index + 2][-1],
             "problem": self._problems[mention.sentence.problem],
-            "conclusions": self._conclusions,
-            "category": self._categories[stem.category][0],
         }
-        shared = {
-            "relatives": len(relatives),
-            "seen": sum(known.values()),
-            "stays": (known.get(stem.code, 0) + 1) / (sum(known.values()) + 2),
-            "from default": stem is (stem.category or stem).default.stem,
-            "from unspecified": "nspecified" in stem.title,
-            "from other": titles.is_residual(stem.title),
-            "from sided": bool(stem.side),
+        shared: Row = {
+            "relatives": len(self._offers[stem]),
             "rank": mention.rank,
             "plural": mention.words.endswith("s") and not mention.words.endswith(("is", "us", "ss")),
             "words": len(own),
             "problem length": self._problem_lengths[mention.sentence.problem],
             "heads problem": mention.heads_problem,
-            "note length": len(self._sentences),
-            f"chapter {stem.chapter.code}": 1,
         }
-        offer = {each.node: shared | self._describe(stem, each, own, reaches, known) for each in relatives}
-        best = {name: max(row.get(name, 0) for row in offer.values()) for name in ("support", "side support")}
-        return {
-            node: row | {f"{name} behind": most - row.get(name, 0) for name, most in best.items()}
-            for node, row in offer.items()
+        offer = {
+            relative.node: row | shared | _support(relative, reaches, row) | {"lost own": len(relative.lost & own)}
+            for relative, row in self._offers[stem].items()
         }
+        for name in ("support", "side support"):
+            most = max(row[name] for row in offer.values())
+            for row in offer.values():
+                row[f"{name} behind"] = most - row[name]
+        return offer
 
     def _supported(self, stem: Node, known: dict[str, int]) -> Iterator[Relative]:
-        said, sides = self._note.keys(), self._document.sides
-        named = self._categories[stem.category][1]
+        said, sides, named = self._said, self._document.sides, self._categories[stem.category][1]
         for relative in _relatives(stem):
-            node, added, lost = relative
-            if (
-                node.side
-                and not stem.side
-                and not sides[node.side]
-                and not (node.side == "bilateral" and len(sides) > 1)
-            ):
+            node, added, lost, side = relative
+            if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
                 continue
-            is_said = (not lost or (added and len(lost) <= 2)) and 2 * len(added & said) >= len(added)
-            if node is stem or node in named or known.get(node.code, 0) > 1 or is_said:
+            is_said = said >= added if lost else 2 * len(said & added) >= len(added)
+            if (
+                node is stem
+                or node in named
+                or known.get(node.code, 0) > 1
+                or (is_said and len(lost) <= 2 * bool(added))
+            ):
                 yield relative
 
-    def _describe(
-        self, stem: Node, relative: Relative, own: set[str], reaches: dict[str, set[str]], known: dict[str, int]
-    ) -> Row:
-        node, added, lost = relative
-        named = self._categories[stem.category][1]
-        row: Row = {
-            "same": node is stem,
-            "twin": node in stem.twins.values(),
-            "narrows": is_vaguer(stem, node),
-            "widens": is_vaguer(node, stem),
-            "fork": 0 if node is stem else len(stem.path) - len(fork(stem, node)[0].path) + 1,
+    def _by_note(self, stem: Node, relative: Relative, known: dict[str, int]) -> Row:
+        """The features that are the same wherever in the note the mention stands."""
+        node, added, lost, side = relative
+        (said, named), seen = self._categories[stem.category], sum(known.values())
+        row: Row = _kinship(stem, node) | {
             "added": len(added),
             "lost": len(lost),
-            "lost own": len(lost & own),
-            "other": titles.is_residual(node.title),
-            "unspecified": node.title.lower().count("unspecified"),
+            "note length": len(self._sentences),
+            "seen": seen,
+            "stays": (known.get(stem.code, 0) + 1) / (seen + 2),
+            "moved": (known.get(node.code, 0) + 0.1) / (seen + 1),
             "named": named[node] - (node is stem),
-            "twin named": sum(named[twin] for twin in node.twins.values() if twin is not stem),
-            "moved": (known.get(node.code, 0) + 0.1) / (sum(known.values()) + 1),
-            "sided": bool(node.side) and not stem.side,
+            "twin named": sum(named.get(twin, 0) for twin in node.twins.values() if twin is not stem),
+            "support": min(len(added), 3) / 10,
+            "side support": 0,
         }
         if added:
-            row |= {f"added in {name}": len(added & said) / len(added) for name, said in reaches.items()}
-            row["added in note"] = sum(concept in self._note for concept in added) / len(added)
-            row["added is site"] = sum(
-                concept in self._sides or bool(normaliser().broader(concept)) for concept in added
-            ) / len(added)
+            row["added is site"] = sum(each in self._sides or bool(normaliser().broader(each)) for each in added) / len(
+                added
+            )
             row["added is claimed"] = len(added & self._claimed) / len(added)
             row["added often"] = min(self._note[concept] for concept in added) / len(self._sentences) ** 0.5
-            row["support"] = sum(row[f"added in {name}"] for name in (*reaches, "note")) + min(len(added), 3) / 10
-        if node.side and not stem.side:
-            sides = self._document.sides
-            at_site = sum((self._sides[each] for each in expressed(node) | own if each in self._sides), Counter())
-            concept = next(concept for concept, side in SIDES.items() if side == node.side)
-            for name, said in reaches.items():
-                row[f"side in {name}"] = (concept in said) / max(1, len(said.intersection(SIDES)))
-            row["side in note"], row["side said"] = sides[node.side] / sides.total(), sides[node.side]
-            row["side at site"], row["side said at site"] = (
-                at_site[node.side] / (at_site.total() + 0.5),
-                at_site[node.side],
-            )
-            row["both at site"] = node.side == "bilateral" and min(at_site["left"], at_site["right"])
-            row["side support"] = sum(row[f"side in {name}"] for name in (*reaches, "note")) + 2 * row["side at site"]
-        return row
+        if side:
+            sides, sites = self._document.sides, [self._sides[each] for each in expressed(node) if each in self._sides]
+            at_site = {each: sum(site[each] for site in sites) for each in SIDES.values()}
+            row |= {
+                "side share": sides[side] / sides.total(),
+                "side said": sides[side],
+                "side said at site": at_site[side],
+            }
+            row["side at site"] = at_site[side] / (sum(at_site.values()) + 0.5)
+            row["both at site"] = side == "bilateral" and min(at_site["left"], at_site["right"])
+            row["side support"] = 2 * row["side at site"] + row["side share"]
+        return row | _support(relative, {"conclusions": self._conclusions, "category": said, "note": self._said}, row)
+
+
+@lru_cache(maxsize=1 << 13)
+def _kinship(stem: Node, node: Node) -> Row:
+    return {
+        "from default": stem is (stem.category or stem).default.stem,
+        "from unspecified": "nspecified" in stem.title,
+        "from other": titles.is_residual(stem.title),
+        "from sided": bool(stem.side),
+        f"chapter {stem.chapter.code}": 1,
+        "same": node is stem,
+        "twin": node in stem.twins.values(),
+        "narrows": is_vaguer(stem, node),
+        "widens": is_vaguer(node, stem),
+        "fork": 0 if node is stem else len(stem.path) - len(fork(stem, node)[0].path) + 1,
+        "other": titles.is_residual(node.title),
+        "unspecified": node.title.lower().count("unspecified"),
+        "sided": bool(node.side) and not stem.side,
+    }
+
+
+def _support(relative: Relative, reaches: dict[str, set[str]], so_far: Row) -> Row:
+    """How much of what the relative adds, and of its side, each stretch of the note says."""
+    row: Row = {"support": so_far["support"], "side support": so_far["side support"]}
+    for name, said in reaches.items():
+        if relative.added:
+            row[f"added in {name}"] = share = len(relative.added & said) / len(relative.added)
+            row["support"] += share
+        if relative.side and _CONCEPTS[relative.side] in said:
+            row[f"side in {name}"] = share = 1 / len(said.intersection(SIDES))
+            row["side support"] += share
+    return row
 
 
 def _phrase(words: list[Word], mention: Mention) -> list[Word]:

@@ -9,7 +9,7 @@ import msgspec
 from treecoder.candidates.scoring import FEATURE_COUNT
 from treecoder.ontology import Node
 from treecoder.questions import Candidate, Case
-from treecoder.text import Document, Mention
+from treecoder.text import Mention
 from treecoder.text.forms import Connector
 from treecoder.text.words import NEGATION
 
@@ -45,7 +45,7 @@ class Priors(msgspec.Struct):
         """Add the codes that learnt phrases point to, and give the record of each one's surest phrase."""
         learnt: dict[Node, Tally] = {}
         added: Codes = {}
-        for phrase, start, end in phrases_in(case.document):
+        for phrase, start, end in phrases_in(case, codes):
             for code, tally in self.phrases[phrase].items() if phrase in self.phrases else ():
                 node = case.ontology.first_billable(code)
                 if node and (node not in learnt or tally.precision > learnt[node].precision):
@@ -87,12 +87,19 @@ class Priors(msgspec.Struct):
         return rows
 
 
-def phrases_in(document: Document) -> Iterator[tuple[str, int, int]]:
-    """Each word, and each pair of close words, with where it stands."""
-    for words in document.words:
+def phrases_in(case: Case, codes: Codes) -> Iterator[tuple[str, int, int]]:
+    """Each word, and each pair of close words, with where it stands.
+
+    Under the guidelines, the words of one condition's name suggest no other, so that no fragment invents a disease.
+    """
+    named = (
+        each.mention for found in codes.values() for each in found if each.exact and case.profile.follows_guidelines
+    )
+    taken = {at for mention in named for at in range(mention.start, mention.end)}
+    for words in case.document.words:
         before = None
         for word in words:
-            if word.concept == NEGATION or not word.concept[0].isalpha():
+            if word.concept == NEGATION or not word.concept[0].isalpha() or word.start in taken:
                 before = None
                 continue
             yield word.concept, word.start, word.end
