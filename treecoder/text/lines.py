@@ -81,6 +81,7 @@ class _Words:
                 lengths[at] = len(line)
                 runs_on = self.words[at][0].islower() and len(line) >= _NARROWEST and not line.islower()
                 runs_on |= self.is_shouted and len(line) > 2 * _NARROWEST and line[-1].isalpha() and "," in line
+                runs_on |= self.lower[at - 1] in _SCALES and self.words[at][0] in "12345IV"
                 is_phrase = self.is_unfinished(at) or (runs_on and not section_named(line.lower()))
                 if is_phrase and not BULLET.fullmatch(self.words[at]):
                     sure.add(at)

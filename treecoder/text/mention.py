@@ -22,6 +22,8 @@ SECTION_RANKS = {"diagnoses": 0, "assessment": 1, "course": 2, "plan": 2, "compl
 _OTHER_RANK = 4
 _STATES = frozenset({"mi", "ms", "ca", "md", "ar", "pa", "ga"})
 _UNSAID = ("negated", "excluded", "hypothetical", "topic", "planned")
+_PATTERNED = ("companion", "excluded", "planned", "topic")
+"""Kinds of cue that contexts.txt gives too, where no fixed phrase would do."""
 _NEAR, _LONGEST_LEAD_IN = 60, 80
 
 
@@ -128,6 +130,13 @@ class Mention:
             cues.update(scope.kind for scope in document.scopes(sentence.lead_in) if scope.end == lead_in_end)
         if sentence.section in _SECTION_CUES:
             cues.add(_SECTION_CUES[sentence.section])
+        if cues and (self.says("actual") or (self.says("evaluated") and self.says("symptom"))):
+            cues -= {"excluded", "hypothetical", "topic", "probable", "uncertain"}
+        if "past" in cues and "history" not in cues and self.says("new") and self.says("dates another"):
+            cues.remove("past")
+        cues.update(filter(self.says, _PATTERNED))
+        if self.says("habit") and self.says("given up"):
+            cues.add("past")
         if "negated" in cues and self.says("granted"):
             cues.remove("negated")
         if "revised" in cues and self.says("revised"):
@@ -172,7 +181,7 @@ class Mention:
 
     def _window(self, name: str) -> tuple[int, int]:
         opening, close = self.sentence.start, max(self.sentence.end, self.end)
-        if name in ("problem", "later"):
+        if name in ("problem", "later", "outcome"):
             following = self.document.sentences[self.sentence_index : self.sentence_index + 2][-1]
             close = following.end if following.problem == self.sentence.problem else close
         match name:
@@ -184,6 +193,12 @@ class Mention:
                 return max(opening, self.start - _LONGEST_LEAD_IN), self.start
             case "next" | "after" | "later":
                 return self.end, close
+            case "tumor" | "outcome":
+                named = list(_contexts()["tumor"][0][1].finditer(self.document.lower, opening, close))
+                own = self.words + "".join(m[0] for m in named if m.start() < self.end and m.end() > self.start)
+                others = [each for each in named if each[0] not in own]
+                opening = max([opening, *(each.end() for each in others if each.end() <= self.start)])
+                close = min([close, *(each.start() for each in others if each.start() >= self.end)])
         return opening, close
 
     @property

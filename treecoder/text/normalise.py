@@ -14,7 +14,7 @@ _ODD = re.compile(
     rf"|(?P<space>[^\S\n]|\\t|(?i:</?t[dh]{_ATTRIBUTES}))"
     rf"|(?P<nothing>\u00ad\r?\n|[\u00ad\u200b-\u200d\u2060\ufeff]|(?i:</?(?:{_INLINE_TAGS}){_ATTRIBUTES}))"
     r"|(?P<hyphen>[\u2010-\u2012\u2212]|(?<=\w)\u2013(?=\w))"
-    r"|(?P<empty>\[(?:[\s_-]|&nbsp;)?\]|[☐□❏])|(?P<ticked>\[[xX+✓✔]\]|[☒☑✅✓✔])"
+    r"|(?P<empty>\[(?:[\s_-]{0,3}|&nbsp;)\]|[☐□❏❑❒◻⬜])|(?P<ticked>\[ ?[xX+*✓✔√] ?\]|[☒☑✅✓✔⊠🗹])"
     r"|(?P<colon>:(?<=[A-Za-z]{2}:)(?=[A-Za-z]))"
     r"|(?P<stop>\.(?:(?<=[\w)%]\.)(?=[A-Z][a-z]|[#•]|-\s)|(?<=[a-z)%]\.)(?=[A-Z])|(?<=\w\w\.)(?=[A-Z]{2}|[AI]\s)"
     r"|(?<=\d\.)(?=[A-Z]{2})|(?<=[a-zA-Z)]{3}\.)(?=\d|[a-z]{2})))"
@@ -26,6 +26,18 @@ _SPACING = re.compile(
     r"|(?P<hyphen>(?<=[a-z])- ?\n(?=\w)|(?<=\w)- ?\n(?=[a-z\d])(?!\d+[.)] )))"
 )
 """Spare spaces, and a hyphen at a line's end, which is dropped after a root or before an ending."""
+_BOXES = (
+    (r"\( ?[xX✓✔•*] ?\)", r"\([ _]{0,3}\)"),
+    (r"_(?<!__)_{0,4}[xX✓✔]_+", r"_(?<!\w_)_+(?!\w)"),
+    ("[■◼⬛▣]", "[☐□◻⬜]"),
+    ("[◉⦿⊙🔘⚫]|●(?= ?(?:Yes|No) ?(?:○|\\n|$))", "[○◯⚪]"),
+)
+"""A ticked box and an empty one. Each is a bullet or a blank in a note that lacks the other."""
+_LEADER = re.compile(
+    r"(?i)(?:[(\[]y(?:es)? ?(?:/|or) ?no?[)\]][ :?.…_]{0,80}|(?:\. ?\. ?\.|…|___|---)[ .…_-]{0,80})"
+    r"(?=(?:yes|no|y|n|none|denies|negative|absent)_*[ \t]*(?:[\r\n;|]|$))"
+)
+"""What leads from a form's question to its answer."""
 _PLAIN = {
     "newline": "\n",
     "space": " ",
@@ -42,13 +54,22 @@ class Normalised:
     """`text` has single plain spaces, plain hyphens, boxes and line breaks, and no markup."""
 
     def __init__(self, source: str) -> None:
-        self._characters = _Rewritten(source, _ODD)
+        self._characters = _Rewritten(_with_plain_forms(source), _ODD)
         self._spacing = _Rewritten(self._characters.text, _SPACING)
         self.text = self._spacing.text
 
     def source_span(self, start: int, end: int) -> tuple[int, int]:
         """Where a stretch of `text` stands in the note as it was given."""
         return self._characters.source_span(*self._spacing.source_span(start, end))
+
+
+def _with_plain_forms(source: str) -> str:
+    """At the same offsets."""
+    for ticked, empty in _BOXES:
+        if re.search(empty, source) and re.search(ticked, source):
+            source = re.sub(ticked, lambda box: "☒".ljust(len(box[0])), source)
+            source = re.sub(empty, lambda box: "☐".ljust(len(box[0])), source)
+    return _LEADER.sub(lambda leader: ":".ljust(len(leader[0])), source)
 
 
 class _Rewritten:

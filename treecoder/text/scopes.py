@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from treecoder.wordlists import expand, read_rows
 
-_TOKEN = re.compile(r"[^\W_]+|[-,;:()/?+&–—☐☒]")
-_AS_TOKENS = str.maketrans({"'": " "} | {mark: f" {mark} " for mark in "-,:()/?+&☐☒"})
+_TOKEN = re.compile(r"[^\W_]+|[-,;:()\[\]/?+&–—☐☒]")
+_AS_TOKENS = str.maketrans({"'": " "} | {mark: f" {mark} " for mark in "-,:()[]/?+&☐☒"})
 _OR = re.compile(r"\bn?or\b")
 _NEXT_WORD = re.compile(r"\W*\w*")
 _ITEM, _LIST, _WORD = 1, 2, 3
@@ -21,37 +21,8 @@ _PAUSES = frozenset({"comma", "and", "open"})
 _ENDS = frozenset({"end", "planned", "subject", "verb", "affirmed"})
 _GLUE = _PAUSES | _ENDS | {"cause", "with", "or", "close"}
 """What a cue reaches across when it comes straight after it, as in "denies that he has"."""
-_NOTHING_FOLLOWS = re.compile(
-    r"\s*(?:$|[.,;)(]|-\s|(?:and|but|by|on|with|without|after|given|at|in|as|based|per|since|so|today|now|initially|clinically|"
-    r"spontaneously|completely|last|yesterday|over|overnight|within|before|during|prior|x\s?\d|\d)\b)"
-)
-_CLOSES = re.compile(r" ?(?:$|[.,;)])")
-_ON_A_DRUG = re.compile(
-    r"on (?!(?:urine|spine|skin|chin|shin|routine|\w*side|bone|one|scan|an)\b)"
-    r"(?:\w+(?:in|ine|ol|ole|pril|ide|one|an|ab|ix|pam|ate|ium)|meds|medications?|cpap|oxygen|(?:hemo)?dialysis)\b"
-)
-_OWN_DATE = re.compile(
-    r"\b(?:since|from|due to|secondary to|2/2|site of|on a history of)\b"
-    r"|\b(?:after|following|in an?|on an?|of an?|around an?)\b(?= (?:\w+ ){0,3}\w+(?:ed|ing)\b)"
-)
-"""A date after one of these is that of the cause or the setting: "cellulitis at the site of a graft placed in 2014"."""
-_TESTS = re.compile(r"(?:^|[,:.] )((?:[\w-]+, )*[\w-]+,? and [\w-]+(?: [a-e])?) $")
-"""Bare names before "negative" are tests, as in "flu and COVID negative"."""
-_AFFECTED = re.compile(
-    r"(?:['’]s side|\s*\([^()]{0,20}\)|,? (?:and|who|both|also|all|each|recently|reportedly|his|her|[mp]aternal"
-    r"|\w+(?:ther|ter|ents?|unt|cle)))*\s*(?:[-:–—]|(?:ha[sd]|have|having|with|w/|died|passed|deceased|suffer\w*"
-    r"|developed|diagnosed|dx|hx|h/o|history|tested|is|was|are|were|smokes|drinks|carries|['’]s history)\b)"
-)
-_INFORMS = re.compile(
-    r"(?:\s+(?:who|also|has|have|had|is|was|are|were))*\s*(?:of\b|['’]s (?!hist|side)|(?:report|state|say|said|not[ei]"
-    r"|den[iy]|bring|brought|call|found|concern|worri|present|here\b|at bedside|with (?:him|her\b|the pat)|think|feel"
-    r"|felt|believ|describ|observ|accompan|request|ask|g[ai]v|provid|help|endors|witness|mention|agree|updated|tried"
-    r"|took))"
-)
-_ACCOMPANIES = re.compile(r"\b(?:with|by|per|to|from)\s+(?:\w+\s+)?$")
-_OWNS = re.compile(
-    r"(?:\bin\s+(?:(?:his|her|the|their|an?|both|two|\d|[mp]aternal|older|younger|patient's)\s+)*|[(:-]\s*)$"
-)
+_WORDING = {name: re.compile(pattern) for name, pattern in read_rows("text/reach.txt")}
+_CLOSES = re.compile(r" ?(?:$|[.,;)\]])")
 _PATIENT = frozenset({"patient", "the patient", "pt", "i", "we", "you", "personal history", "in the patient"})
 _ARRIVES = ("present", "admitted", "here", "comes")
 _SHOWS = ("shows", "showed", "reveals", "revealed", "demonstrated")
@@ -73,6 +44,8 @@ class Scope(NamedTuple):
         """Never true of a span that holds the cue, which is then part of the condition's name."""
         if self.start < self.cue_start:
             return self.start < end <= self.cue_start and not (self.needs_whole and start < self.start)
+        if self.kind == "gestation":
+            return self.cue_start <= start < self.end  # "[pregnancy complicated by diabetes]" is still the mother's
         if self.kind == "negated" and self.cue_start < start < self.cue_end:
             return end >= self.cue_end and not self.needs_whole  # "no [history of stroke]"
         return self.cue_end <= start < self.end and not (self.needs_whole and end > self.end)
@@ -159,7 +132,7 @@ def _reach_forward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
     depth, leading = 0, True
     for later in cues[index + 1 : index + _MOST_CUES]:
         kind = later.kind
-        opens_item = kind == "end" and text[later.start] == ","
+        opens_item = text[later.start] == "," and (kind == "end" or cue.kind == "negated")
         leading = leading and later.adjacent and not opens_item and (kind in _GLUE or later.forward > 0)
         depth += (kind == "open") - (kind == "close")
         if depth < 0:
@@ -185,7 +158,9 @@ def _reach_forward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
 def _stands_alone(text: str, cue: _Cue, later: _Cue, after_no: bool) -> bool:
     """Whether an item in a negated list is a statement of its own: "no rash, cough for 3 days"."""
     has_duration = later.kind == "brief" and later.backward > 0
-    is_qualified = later.kind in ("history", "probable", "uncertain") or bool(_ON_A_DRUG.match(text, later.start))
+    is_qualified = later.kind in ("history", "probable", "uncertain") or bool(
+        _WORDING["treated"].match(text, later.start)
+    )
     return cue.kind == "negated" and (has_duration or (after_no and is_qualified))
 
 
@@ -224,14 +199,20 @@ def _reach_backward(text: str, cues: list[_Cue], index: int, limit: int) -> int:
     cue = cues[index]
     if cue.backward == _WORD:
         return cue.start if index and cue.adjacent else max(limit, cue.start - len(" ab"))
-    if text.startswith("neg", cue.start) and (tests := _TESTS.search(text[max(limit, cue.start - 60) : cue.start])):
+    if text.startswith("neg", cue.start) and (
+        tests := _WORDING["tests"].search(text[max(limit, cue.start - 60) : cue.start])
+    ):
         return cue.start - len(tests[1]) - 1
-    trailing = cue.adjacent
+    trailing, clause = cue.adjacent, None
     for earlier in reversed(cues[max(0, index - _MOST_CUES) : index]):
         if trailing:
             trailing = earlier.adjacent
         elif earlier.kind in ("turn", "end", "subject") or (cue.backward == _ITEM and _ends_item(text, cue, earlier)):
             return earlier.end
+        elif earlier.kind == "verb" and clause:  # "urine grew E. coli, and blood cultures were negative"
+            return clause
+        elif earlier.kind == "and":
+            clause = earlier.end
     return limit
 
 
@@ -244,15 +225,15 @@ def _ends_item(text: str, cue: _Cue, earlier: _Cue) -> bool:
 
 def _direct_person(text: str, cue: _Cue, start: int, end: int) -> _Cue:
     """A person is a cue when the condition is theirs, and not when they tell of it or come along."""
-    if _INFORMS.match(text, cue.end, end):
+    if _WORDING["informs"].match(text, cue.end, end):
         return cue
     before = text[max(start, cue.start - 40) : cue.start]
-    is_affected = _AFFECTED.match(text, cue.end, end)
-    if owns := _OWNS.search(before):
+    is_affected = _WORDING["affected"].match(text, cue.end, end)
+    if owns := _WORDING["owns"].search(before):
         if owns[0].startswith("in"):
             return cue._replace(backward=_ITEM if "," in before else _LIST)
         return cue._replace(forward=_LIST) if is_affected else cue._replace(backward=_ITEM)
-    if _ACCOMPANIES.search(before):
+    if _WORDING["accompanies"].search(before):
         return cue._replace(forward=_LIST) if text.startswith((" who ", ", who "), cue.end) else cue
     return cue._replace(forward=_LIST) if is_affected or len(before.split()) <= 1 else cue
 
@@ -268,10 +249,10 @@ def find_scopes(text: str, start: int, end: int, is_list: bool) -> list[Scope]:
             cues[index] = cue = cue._replace(forward=min(cue.forward, _ITEM))
         looks_back, looks_ahead = cue.backward > 0, cue.forward > 0
         if looks_back and looks_ahead and not text.startswith(("vs", "versus"), cue.start):
-            looks_back = bool(_NOTHING_FOLLOWS.match(text, cue.end, end))
+            looks_back = bool(_WORDING["nothing follows"].match(text, cue.end, end))
             looks_ahead = not looks_back
         if looks_back and (reach := _reach_backward(text, cues, index, start)) < cue.start:
-            links = _OWN_DATE.finditer(text, reach, cue.start) if cue.kind == "past" else ()
+            links = _WORDING["own date"].finditer(text, reach, cue.start) if cue.kind == "past" else ()
             cut = max((link.end() for link in links), default=reach)
             scopes.append(Scope(cue.kind, cue.start, cue.end, cut, cue.start, cut > reach))
         if looks_ahead:

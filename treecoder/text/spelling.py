@@ -11,10 +11,11 @@ from treecoder.text.abbreviations import Token
 from treecoder.text.forms import form_of
 from treecoder.wordlists import read_rows
 
-_SHORTEST, _LONGEST = 6, 30
+_SHORTEST, _LONG, _LONGEST = 6, 11, 30
 _ANY_EDIT = 9
 """In a shorter word, another consonant usually makes another word: a name, a brand or shorthand."""
 _VOWELS = "aeiouy"
+_NO_VOWELS = str.maketrans("", "", _VOWELS)
 _PREFIX = re.compile(r"hyper|hypo|brady|tachy|[a-z]{3,}o")
 _COMPOUND = re.compile(r"[a-z]{3,}o|anti|contra|extra|hyper|infra|inter|intra|para|peri|post|pre|sub|supra|trans")
 _ENDINGS = frozenset(
@@ -57,7 +58,7 @@ class Speller:
                 if form in self._real or not _may_be_misspelt(form, text[start:end]):
                     mended.append(tokens[at])
                 else:
-                    mended += ((each, start, end) for each in self._meant(form))
+                    mended += ((each, start, end) for each in self._meant(form, written[at]))
             at += count
         return mended
 
@@ -73,15 +74,22 @@ class Speller:
             return not self._known.issuperset(forms)
         return not self._real.issuperset(forms) or bool(_PREFIX.fullmatch(forms[0]))
 
-    def _reading(self, form: str) -> tuple[str, ...]:
+    def _reading(self, form: str, written: str) -> tuple[str, ...]:
         """The one word that it can stand for, or the two that it runs together, or else itself."""
         for cut in range(3, len(form) - 2):
             first, second = form[:cut], form[cut:]
             if first in self._known and second in self._known and f" {first} {second}" in self._lexicon:
                 return form_of(first), second
+        slips = self._known.intersection([*_edits(form), *_edits(written)])
+        near = {
+            form_of(word) for word in slips if len(word) >= _SHORTEST - 1 and word[:-2] + "is" not in slips - {word}
+        }
+        # A vowel is the likeliest slip in a long word, but it alone may tell "hyper" from "hypo".
+        voiced = {word for word in near if word.translate(_NO_VOWELS) == form.translate(_NO_VOWELS)}
+        if len(voiced) == 1 and len(form) >= _LONG and not form.startswith("hyp"):
+            return tuple(voiced)
         if self._is_coined(form):
             return (form,)
-        near = {form_of(word) for word in self._known.intersection(_edits(form)) if len(word) >= _SHORTEST - 1}
         alike = self._by_sound.get(_sound(form), set())
         meant = alike if len(alike) == 1 else near if len(form) >= _SHORTEST else ()
         return tuple(meant) if len(meant) == 1 else (form,)
@@ -117,5 +125,7 @@ def _edits(word: str) -> Iterator[str]:
         if after:
             yield before + after
             yield before + after[0] + letter + after[1:]
+            if len(after) > 2:  # a letter two places out: "athsma"
+                yield from (before + after[:2] + letter + after[2:], before + after[1] + letter + after[0] + after[2:])
             others = ascii_lowercase if len(word) >= _ANY_EDIT else _VOWELS if letter in _VOWELS else ""
             yield from (before + other + after for other in others)
