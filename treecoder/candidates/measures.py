@@ -35,7 +35,7 @@ def measured(sentences: Sequence[WordSequence], document: Document, ontology: On
     weeks, span, *_ = document.gestation
     starts = [sentence.words[0].start for sentence in sentences]
     for (start, end), code in (
-        [*stated, (span, gestation_code(weeks))] if weeks and span and not document.gestation.is_bare else stated
+        [*stated, (span, gestation_code(weeks))] if weeks and span and document.gestation.shows_pregnancy else stated
     ):
         sentence = sentences[max(0, bisect_left(starts, end) - 1)]
         places = [at for at, word in enumerate(sentence.words) if start <= word.start < end]

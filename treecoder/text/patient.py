@@ -27,6 +27,7 @@ _NEWBORN = re.compile(
     r"\W*(?:(?!deliver|her |mother)[\w-]+[^\w-]+){0,3}?"
     r"(?:newborn|neonate|nicu|nursery|baby (?:boy|girl)|term (?:\w+ )?infant)\b"
     r"|(?:(?!deliver).){0,120}?\b(?:infant|baby|newborn|neonate)\b[^.]{0,30} born "
+    r"|(?:(?!deliver).){0,300}?\b(?:the|this) (?:baby|infant|newborn|neonate) is an?\b"
 )
 _DAYS = r"(?:[ -]+(?:and )?\d/[27](?:ths)?|\.\d| ?\+ ?\d)?"
 _WEEKS = re.compile(
@@ -37,6 +38,7 @@ _WEEKS = re.compile(
     rf"|(?<![\w/.])([1-4]?\d)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? "
     r"(?:of |estimated )?(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie|along|by (?:dates|lmp)))"
 )
+_OWN_BIRTH = re.compile(r"\b(?:born|ex-|former|product of|preemie|premature (?!labor|rupt)|(?:pre)?term (?:infant|baby))")
 _ANY_WEEKS = re.compile(r"\d[ -]?w|\d/7")
 _TRIMESTER = re.compile(r"\b(?:(first|1st)|(second|2nd)|(third|3rd)) trimester")
 _INCIDENTAL = re.compile(
@@ -65,8 +67,8 @@ class Gestation(NamedTuple):
     trimester: int | None
     is_incidental: bool
     """The provider says that the pregnancy has no bearing on the encounter."""
-    is_bare: bool = False
-    """Only "at 12 weeks" gives the weeks, which shows no pregnancy by itself."""
+    shows_pregnancy: bool = False
+    """A bare "at 12 weeks" does not, nor do the weeks at which the patient was born."""
 
 
 def read_gestation(lower: str) -> Gestation:
@@ -74,7 +76,8 @@ def read_gestation(lower: str) -> Gestation:
     found = _WEEKS.finditer(lower) if _ANY_WEEKS.search(lower) else ()
     stated = min(found, key=lambda each: bool(each["bare"]), default=None)
     if stated and (weeks := int(stated[2] or stated[3])):
-        return Gestation(weeks, stated.span(), min(1 + weeks // 14, 3), is_incidental, bool(stated["bare"]))
+        is_own = _OWN_BIRTH.search(lower, max(0, stated.start() - 40), stated.end() + 20)
+        return Gestation(weeks, stated.span(), min(1 + weeks // 14, 3), is_incidental, not (stated["bare"] or is_own))
     named = _TRIMESTER.search(lower)
     return Gestation(None, None, named and named.lastindex, is_incidental)
 
