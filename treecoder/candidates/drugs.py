@@ -17,6 +17,7 @@ INTENTS = ("accidental", "intentional", "assault", "undetermined", "adverse effe
 _ACCIDENTAL, _ADVERSE, _UNDERDOSING = map(INTENTS.index, ("accidental", "adverse effect", "underdosing"))
 _MARK = "§"
 _REACH = 120
+_INDUCED = re.compile(r"[Dd]rug[- ](?:or chemical )?induced|due to (?:drugs|medicaments)|^Other osteoporosis")
 
 
 class _Effect(NamedTuple):
@@ -50,6 +51,8 @@ def with_effects(
     beside: dict[WordSequence, list[Match]] = {each[0].sentence: [] for each in named}
     for match in matches:
         beside.get(match.sentence, []).append(match)
+    for neighbours in beside.values():
+        _uncover_treated(neighbours, document, ontology)
     for effect in _coded(named, document, ontology):
         title = ontology.at(effect.node).title
         rivals = [
@@ -66,6 +69,17 @@ def with_effects(
                 each.covered = 2
         matches.append(effect)
     return matches
+
+
+def _uncover_treated(matches: list[Match], document: Document, ontology: Ontology) -> None:
+    """Terms are sets of words, so they read "gout on medication" as drug-induced gout. The plain condition stands."""
+    for match in matches:
+        is_induced = match.covered < 2 and _INDUCED.search(ontology.at(match.node).title)
+        if is_induced and _patterns()["treated"].search(document.lower, *match.span):
+            inside = [each for each in matches if each.tight and each.positions < match.positions]
+            for each in inside:
+                each.covered = 2 * any(other.positions > each.positions for other in inside)
+            match.covered = 2
 
 
 def _is_own_condition(match: Match, node: Node, effect: Match) -> bool:

@@ -15,7 +15,7 @@ from treecoder.text.forms import Connector, stem
 
 BEHAVIOURS = ("malignant", "secondary", "in situ", "benign", "uncertain", "unspecified")
 _MALIGNANT, _SECONDARY, _UNSPECIFIED = (BEHAVIOURS.index(name) for name in ("malignant", "secondary", "unspecified"))
-_SPREAD = stem("metastasis")
+_METASTASIS = stem("metastasis")
 _MOST_REMOTE_SITES = 3
 _SECONDARIES, _UNSITED = ("C77", "C78", "C79"), "C79.9"
 _LEAD_IN, _FURTHEST = 40, 14
@@ -26,7 +26,7 @@ _FROM = re.compile(rf"\b(?:from|(?:arising|originating) in) {_QUALIFIED}$")
 _PRIMARY_AT = re.compile(rf"(?<!unknown )\bprimary (?:(?:site|tumor|is|in) ){{0,3}}{_QUALIFIED}$")
 _IS_PRIMARY = re.compile(r" (?:primary|origin)\b")
 _UNKNOWN_PRIMARY = re.compile(
-    r"(?:unknown|occult) (?:primary|origin)|primary (?:site |is )*(?:unknown|not (?:known|found))"
+    r"(?:unknown|occult) (?:primary|origin)|primary (?:site |is )*(?:unknown|not (?:known|found|identified))"
 )
 _TO = re.compile(
     r"\b(?:metast\w+|mets|spread|disease|cancer|\w+oma),? "
@@ -48,7 +48,8 @@ class Spread:
             return
         sentence = sites[0].sentence
         self._spread = [
-            *sentence.where.get(_SPREAD, ()),
+            *sentence.where.get(_METASTASIS, ()),
+            *(at for at in sentence.where.get("spread", ()) if sentence.connector_beside(at, 1) == Connector.TO),
             *(kind.first for kind in kinds if _behaviour(kind) == _SECONDARY),
         ]
         if not self._spread:

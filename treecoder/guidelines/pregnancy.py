@@ -97,7 +97,7 @@ def code_pregnancy(sheet: Worksheet) -> None:
         if sheet.in_group("postpartum"):
             _add_obstetric_codes(sheet, [])
         return
-    weeks, span, trimester, is_incidental = sheet.document.gestation
+    weeks, span, trimester, is_incidental, _ = sheet.document.gestation
     if is_incidental:
         return
     stages = ["childbirth"] if sheet.in_group("delivery") else []  # the words that a title should hold, best first

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treecoder.guidelines.worksheet import Worksheet
+from treecoder.guidelines.worksheet import Worksheet, sentences
 from treecoder.ontology.references import CodeSet
 from treecoder.questions import Verdict
 from treecoder.text import Mention
@@ -39,6 +39,10 @@ def _holds(kind: str, wanted: str, entry: Verdict, sheet: Worksheet) -> bool:
     if kind == "due to":
         statuses = {cause.status for mention in entry.mentions for cause in _causes(mention, wanted.split())}
         return "present" in statuses or "historical" in statuses or (sheet.is_stay and "uncertain" in statuses)
+    if wanted == "own problem":
+        diagnoses = (other for other in sheet if other is not entry and "symptom" not in other.node.groups)
+        shared = {index for other in diagnoses for index in sentences(other)}
+        return any(m.is_assessed and m.sentence_index not in shared for m in entry.mentions) == (kind == "when")
     return any(mention.says(wanted) for mention in entry.mentions) == (kind == "when")
 
 

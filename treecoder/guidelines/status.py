@@ -8,6 +8,7 @@ from treecoder.questions import Case, Verdict
 from treecoder.text import CONCLUSIONS
 
 _CONFIRMED_ONLY = {"hiv": "I.C.1.a.1", "zika": "I.C.1.f.1", "covid": "I.C.1.g.1"}
+_CURED = ("follow-up visit", "treatment over", "disease free")
 
 
 class Refusal(NamedTuple):
@@ -23,6 +24,8 @@ def settle_status(verdict: Verdict, case: Case) -> Refusal | None:
         return _family_history(verdict, case.ontology)
     if verdict.status == "uncertain":
         return _uncertain(verdict, case)
+    if "cancer" in verdict.node.groups and any(all(map(mention.says, _CURED)) for mention in verdict.mentions):
+        verdict.status = "historical"  # I.C.2.m
     if verdict.status == "historical" and verdict.node.groups & {"episode", "cancer", "habit"}:
         # What arose and resolved during a stay was treated in it (Section III).
         in_stay = (mention.section in CONCLUSIONS and mention.assertion.time != "past" for mention in verdict.mentions)
