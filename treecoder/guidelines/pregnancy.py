@@ -52,6 +52,8 @@ def code_newborn(sheet: Worksheet) -> None:
         node = sheet.ontology.first_billable(*look_up("newborn", code))
         if node and not (node.code.startswith("Z38") and age):
             sheet.derive(node, [entry], "The patient is a newborn.", "I.C.16.a")
+    for entry in sheet.in_group("obstetric") if sheet.in_group("newborn") else ():
+        sheet.drop(entry, "The mother's condition, on a newborn's record.", "I.C.16.a.1")
     for premature in sheet.having(CodeSet("P07.2 P07.3"))[:1]:
         if not sheet.having(CodeSet("P05 P07.0 P07.1")) and (weight := _told(sheet, "birth weight")):
             digit = bisect_right(_BIRTH_WEIGHTS, int(weight.text.replace(",", "").replace(".", "")))
