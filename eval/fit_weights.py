@@ -71,7 +71,7 @@ def listed(name: str) -> Iterator[tuple[str, str, str]]:
         if line.startswith("["):
             profile = line.strip("[]")
         elif line and not line.startswith("#"):
-            yield profile, *line.removeprefix("~ ").replace("\\n", "\n").partition(" =>")[::2]
+            yield profile, *line.replace("\\n", "\n").partition(" =>")[::2]
 
 
 def at_stake(profile: str, text: str, wanted: str, unwanted: str) -> Example:

@@ -13,10 +13,9 @@ def read_cases():
         if line.startswith("["):
             profile = line.strip("[]")
         elif line and not line.startswith("#"):
-            note, _, codes = line.removeprefix("~ ").partition(" =>")
-            marks = [pytest.mark.xfail(strict=True, reason="a known miss")] if line.startswith("~") else []
+            note, _, codes = line.partition(" =>")
             case = profile, note.replace("\\n", "\n"), set(codes.split())
-            yield pytest.param(*case, id=f"{profile}: {note[:60]}", marks=marks)
+            yield pytest.param(*case, id=f"{profile}: {note[:60]}")
 
 
 @cache

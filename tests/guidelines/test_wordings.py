@@ -1,4 +1,4 @@
-"""Short notes that word a drug's effect, a spread, a crash or a visit in less usual ways."""
+"""Short notes in less usual words and layouts, each with the codes that it must and must not give."""
 
 from functools import cache
 from pathlib import Path
@@ -7,7 +7,9 @@ import pytest
 
 from treecoder import Coder
 
-_ROWS = Path(__file__).with_name("wordings.tsv").read_text(encoding="utf-8").splitlines()[1:]
+_ROWS = [
+    row for path in sorted(Path(__file__).parent.glob("*.tsv")) for row in path.read_text("utf-8").splitlines()[1:]
+]
 
 
 @cache

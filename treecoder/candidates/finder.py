@@ -71,7 +71,7 @@ class Finder:
             found = sentence.matches(self._table, partial)
             kinds, sites = longest(found, Source.TUMOUR_KIND), longest(found, Source.TUMOUR_SITE)
             substances += filter(None, [drugs.substances(found, document)])
-            found = [match for match in found if match.term.source < Source.TUMOUR_KIND]
+            found = [each for each in found if each.term.source < Source.TUMOUR_KIND and not _steals(each, document)]
             spread = tumours.Spread(kinds, sites, found, document.lower, self._ontology)
             pairs = list(spread.pairs())
             found = [*filter(spread.allows, found), *pairs]
@@ -93,6 +93,11 @@ class Finder:
         mention = Mention(document, *match.span, frozenset(sides))
         features = describe(match, self._table, sided=bool(sides))
         return Candidate(mention, named, 0.0, match.exact, match.wording, features, named)
+
+
+def _steals(match: Match, document: Document) -> bool:
+    """Whether it ends on a "history" that belongs to what follows: "embolism on a history of cancer"."""
+    return match.last > match.first and document.lower.startswith("history of", match.sentence.words[match.last].start)
 
 
 def _pieces(words: list[Word]) -> Iterator[list[Word]]:

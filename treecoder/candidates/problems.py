@@ -23,11 +23,15 @@ def with_bodies(
     matches: list[Match], document: Document, table: TermTable, narrower: Narrower, ontology: Ontology
 ) -> list[Match]:
     """Each heading's match gives way to the longest term that whole phrases of its body complete."""
-    claimed = {each.sentence.words[at].start for each in matches if each.exact for at in each.positions}
+    diagnoses = (each for each in matches if each.exact and "symptom" not in ontology.at(each.node).groups)
+    names = sorted(({each.sentence.words[at].start for at in each.positions} for each in diagnoses), key=len)
+    claimed = {start: name for name in names for start in name}
     completed, used = [], set[int]()
     for heading in matches:
-        phrases = list(_fragments(document, index)) if (index := _heads(heading, document)) is not None else ()
-        found = _completions(heading, phrases, claimed, table, narrower) if phrases else ()
+        index = _heads(heading, document)
+        if index is None or not (phrases := list(_fragments(document, index))):
+            continue
+        found = _completions(heading, phrases, claimed, document.sentences[index + 1].opens_line, table, narrower)
         conditions = (each for each in found if not ontology.at(each.node).groups & {"encounter", "lasting status"})
         if best := max(conditions, key=_detail, default=None):
             completed.append(best)
@@ -68,7 +72,12 @@ def _fragments(document: Document, heading: int) -> Iterator[list[Word]]:
 
 
 def _completions(
-    heading: Match, phrases: list[list[Word]], claimed: set[int], table: TermTable, narrower: Narrower
+    heading: Match,
+    phrases: list[list[Word]],
+    claimed: dict[int, set[int]],
+    has_own_line: bool,
+    table: TermTable,
+    narrower: Narrower,
 ) -> Iterator[Match]:
     own = heading.sentence.words[heading.first :]
     joined = WordSequence(
@@ -86,7 +95,9 @@ def _completions(
             word.start in starts or joined.explained(joined.where[word.concept][0], term) for word in touched
         )
         is_linked = any(word.connector >= Connector.WITH and word.connector < Connector.AND for word in touched)
-        is_pair = term.connector >= Connector.WITH and not is_linked and any(word.start in claimed for word in touched)
+        is_pair = not is_linked and any(word.start in claimed for word in touched)
+        is_pair = is_pair and (term.connector >= Connector.WITH or not has_own_line)
+        is_whole = is_whole and all(claimed.get(word.start, starts) <= starts for word in touched)
         if touched and is_whole and not is_pair and match.node and term.source < Source.TUMOUR_KIND:
             match.tight = match.extends = True
             match.gap = 0

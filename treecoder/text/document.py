@@ -1,7 +1,6 @@
 """One note: normalised, cut into sentences, and searched for cues, each only once."""
 
 from bisect import bisect_right
-from collections import Counter
 from functools import cached_property
 
 from treecoder.result import Evidence
@@ -11,7 +10,7 @@ from treecoder.text.lines import restore_lines
 from treecoder.text.normalise import Normalised
 from treecoder.text.patient import Gestation, Patient, read_gestation, read_patient
 from treecoder.text.scopes import Scope, find_scopes
-from treecoder.text.words import SIDES, Word, normaliser
+from treecoder.text.words import Word, normaliser
 
 _LISTS = ("past", "problems", "diagnoses")
 
@@ -36,11 +35,6 @@ class Document:
     def words(self) -> list[list[Word]]:
         """The words of each sentence, with short forms written out and synonyms reduced."""
         return [normaliser().words(self.text, sentence.start, sentence.end) for sentence in self.sentences]
-
-    @cached_property
-    def sides(self) -> Counter[str]:
-        """How often it says left, right and bilateral."""
-        return Counter(SIDES[word.concept] for words in self.words for word in words if word.concept in SIDES)
 
     @cached_property
     def sections(self) -> frozenset[str]:

@@ -16,7 +16,9 @@ _AGE = re.compile(
 _AGE_FIELD = re.compile(r"\bage ?: *(\d{1,3})\b(?: *(year|yr|month|mo|week|wk|day))?")
 _SEX_FIELD = re.compile(r"\b(?:sex|gender) ?: *(f|m)(?:emale|ale)?\b")
 _SEX_WORD = re.compile(r"[ ,]*(?:[\w-]+,? ){0,3}?(?:(female|woman|lady|girl|f)|male|man|gentleman|boy|m)\b")
-_SOMEONE_ELSE = re.compile(r"\b(?:his|her|their|has an?|have an?|with an?|of an?|to an?|since|at|was|delivered an?) $")
+_SOMEONE_ELSE = re.compile(
+    r"\b(?:his|her|their|since|at|was|(?:has|have|with|of|to|delivered|(?:mother|mom) (?:is|was)) an?) $"
+)
 _MEASURED = re.compile(
     r"\b(?:t|tm|tmax|temp\w*|fevers?|febrile|spik\w+|walk\w*|ambulat\w+|r[au]ns?|sw[ia]ms?|fell|height|distance"
     r"|catheter|foley|tube|sheath|to|of|for|about|over|than|only)\W+(?:(?:of|was|is|to)\W+)?$"
@@ -38,7 +40,9 @@ _WEEKS = re.compile(
     rf"|(?<![\w/.])([1-4]?\d)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? "
     r"(?:of |estimated )?(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie|along|by (?:dates|lmp)))"
 )
-_OWN_BIRTH = re.compile(r"\b(?:born|ex-|former|product of|preemie|premature (?!labor|rupt)|(?:pre)?term (?:infant|baby))")
+_OWN_BIRTH = re.compile(
+    r"\b(?:born|ex-|former|product of|preemie|premature (?!labor|rupt)|(?:pre)?term (?:infant|baby))"
+)
 _ANY_WEEKS = re.compile(r"\d[ -]?w|\d/7")
 _TRIMESTER = re.compile(r"\b(?:(first|1st)|(second|2nd)|(third|3rd)) trimester")
 _INCIDENTAL = re.compile(
@@ -91,7 +95,7 @@ def read_patient(lower: str) -> Patient:
     introductions = (
         match
         for match in _AGE.finditer(opening)
-        if not _SOMEONE_ELSE.search(opening, max(0, match.start() - 14), match.start())
+        if not _SOMEONE_ELSE.search(opening, max(0, match.start() - 16), match.start())
         and not _NOT_THE_PATIENT.match(opening, match.end())
         and not (_is_bare(match) and _MEASURED.search(opening, max(0, match.start() - 24), match.start()))
     )

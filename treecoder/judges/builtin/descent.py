@@ -13,12 +13,15 @@ from treecoder.judges.builtin.trees import Row, Trees, matrix
 from treecoder.ontology import Node, titles
 from treecoder.ontology.specificity import fork, is_vaguer
 from treecoder.questions import Candidate
-from treecoder.text import Document, Mention
+from treecoder.text import CONCLUSIONS, Document, Mention
 from treecoder.text.forms import Connector
 from treecoder.text.words import SIDES, Word, normaliser
 
 _ENCOUNTERS = ("sequela", "subsequent", "nonunion", "malunion", "delayed", "open")
 _CONCEPTS = {side: concept for concept, side in SIDES.items()}
+_CONCLUDING = ("diagnoses", "assessment", "procedures", "complaint")
+_LISTS = {*CONCLUSIONS, "past", "problems", "body"}
+_REPORTS = ("operative", "radiology", "pathology")
 _MOST_RELATIVES = 16
 _MARGIN = 0.1
 """To add a detail that the note does not mean is worse than to leave one out."""
@@ -32,6 +35,26 @@ class Relative(NamedTuple):
     lost: frozenset[str]
     side: str | None
     """The side that it adds."""
+
+
+class Stretch(NamedTuple):
+    """What some of a note's sentences say."""
+
+    said: Counter[str]
+    concluded: set[str]
+    sides: Counter[str]
+    sides_at: dict[str, Counter[str]]
+    """For each concept, the sides said just before it: "the left knee"."""
+
+
+class Category(NamedTuple):
+    """What the note has on one category."""
+
+    said: set[str]
+    """By the sentences that name it."""
+    named: Counter[Node]
+    items: Stretch
+    """Those of them that list it as a diagnosis."""
 
 
 class Descent(msgspec.Struct):
@@ -129,18 +152,39 @@ class Context:
         return said
 
     @cached_property
-    def _note(self) -> Counter[str]:
-        return Counter(concept for said in self._sentences for concept in said)
+    def _items(self) -> set[int]:
+        """The sentences that list a diagnosis. What they say is theirs: "1. Gout. 2. Left knee osteoarthritis."
+
+        A procedure's report is about one place in the body, so there each diagnosis tells of the others.
+        """
+        if self._document.kind in _REPORTS:
+            return set()
+        diagnoses = (each.mention for each in self._candidates if "symptom" not in each.node.groups)
+        return {each.sentence_index for each in diagnoses if each.section in _LISTS and each.is_listed}
 
     @cached_property
-    def _said(self) -> set[str]:
-        return set(self._note)
+    def _shared(self) -> Stretch:
+        return self._stretch(index for index in range(len(self._sentences)) if index not in self._items)
+
+    def _stretch(self, sentences: Iterable[int]) -> Stretch:
+        stretch = Stretch(Counter(), set(), Counter(), defaultdict(Counter))
+        for index in sentences:
+            words = self._document.words[index]
+            stretch.said.update(self._sentences[index])
+            if self._document.sentences[index].section in _CONCLUDING:
+                stretch.concluded.update(self._sentences[index])
+            for at in (at for at, word in enumerate(words) if word.concept in SIDES):
+                stretch.sides[SIDES[words[at].concept]] += 1
+                for concept in _said(words[at + 1 : at + 4]):
+                    stretch.sides_at[concept][SIDES[words[at].concept]] += 1
+        return stretch
 
     @cached_property
     def _problems(self) -> dict[int, set[str]]:
         problems: dict[int, set[str]] = defaultdict(set)
-        for sentence, said in zip(self._document.sentences, self._sentences, strict=True):
-            problems[sentence.problem] |= said
+        for index, sentence in enumerate(self._document.sentences):
+            if index not in self._items or index == sentence.problem:
+                problems[sentence.problem] |= self._sentences[index]
         return problems
 
     @cached_property
@@ -149,39 +193,21 @@ class Context:
         return {concept for candidate in self._candidates for concept in candidate.wording.split()}
 
     @cached_property
-    def _conclusions(self) -> set[str]:
-        sentences = zip(self._document.sentences, self._sentences, strict=True)
-        return set().union(
-            *(
-                said
-                for sentence, said in sentences
-                if sentence.section in ("diagnoses", "assessment", "procedures", "complaint")
-            )
-        )
-
-    @cached_property
     def _problem_lengths(self) -> Counter[int]:
         return Counter(sentence.problem for sentence in self._document.sentences)
 
     @cached_property
-    def _categories(self) -> dict[Node | None, tuple[set[str], Counter[Node]]]:
-        """For each category, what the sentences that name it say, and the codes that their terms name."""
-        categories: dict[Node | None, tuple[set[str], Counter[Node]]] = defaultdict(lambda: (set(), Counter()))
+    def _categories(self) -> dict[Node | None, Category]:
+        grouped: dict[Node | None, list[Candidate]] = defaultdict(list)
         for candidate in self._candidates:
-            said, named = categories[candidate.node.category]
-            said |= self._sentences[candidate.mention.sentence_index]
-            named[candidate.node] += 1
+            grouped[candidate.node.category].append(candidate)
+        categories = {}
+        for category, candidates in grouped.items():
+            sentences = {each.mention.sentence_index for each in candidates}
+            said = set().union(*(self._sentences[index] for index in sentences))
+            named = Counter(each.node for each in candidates)
+            categories[category] = Category(said, named, self._stretch(sentences & self._items))
         return categories
-
-    @cached_property
-    def _sides(self) -> dict[str, Counter[str]]:
-        """For each concept, the sides said just before it: "the left knee"."""
-        sides: dict[str, Counter[str]] = defaultdict(Counter)
-        for words in self._document.words:
-            for at in (at for at, word in enumerate(words) if word.concept in SIDES):
-                for concept in _said(words[at + 1 : at + 4]):
-                    sides[concept][SIDES[words[at].concept]] += 1
-        return sides
 
     def offer(self, candidate: Candidate, moves: dict[str, dict[str, int]]) -> dict[Node, Row]:
         """The features of each code that the candidate may move to; empty if there is nothing to choose."""
@@ -196,11 +222,12 @@ class Context:
             return {}
         words = self._document.words[mention.sentence_index]
         own = {word.concept for word in words if mention.start <= word.start < mention.end}
+        index, following = mention.sentence_index, min(mention.sentence_index + 1, len(self._sentences) - 1)
         reaches = {
             "phrase": _said(_phrase(words, mention)),
-            "sentence": self._sentences[mention.sentence_index],
-            "next sentence": self._sentences[mention.sentence_index : mention.sentence_index + 2][-1],
-            "problem": self._problems[mention.sentence.problem],
+            "sentence": self._sentences[index],
+            "next sentence": set() if following in self._items else self._sentences[following],
+            "problem": self._problems[mention.sentence.problem] | self._sentences[index],
         }
         shared: Row = {
             "relatives": len(self._offers[stem]),
@@ -221,7 +248,8 @@ class Context:
         return offer
 
     def _supported(self, stem: Node, known: dict[str, int]) -> Iterator[Relative]:
-        said, sides, named = self._said, self._document.sides, self._categories[stem.category][1]
+        own, named, items = self._categories[stem.category]
+        said, sides = own.union(self._shared.said), self._shared.sides + items.sides
         for relative in _relatives(stem):
             node, added, lost, side = relative
             if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
@@ -238,7 +266,7 @@ class Context:
     def _by_note(self, stem: Node, relative: Relative, known: dict[str, int]) -> Row:
         """The features that are the same wherever in the note the mention stands."""
         node, added, lost, side = relative
-        (said, named), seen = self._categories[stem.category], sum(known.values())
+        (said, named, items), shared, seen = self._categories[stem.category], self._shared, sum(known.values())
         row: Row = _kinship(stem, node) | {
             "added": len(added),
             "lost": len(lost),
@@ -252,13 +280,15 @@ class Context:
             "side support": 0,
         }
         if added:
-            row["added is site"] = sum(each in self._sides or bool(normaliser().broader(each)) for each in added) / len(
-                added
-            )
+            sited = (each in shared.sides_at or each in items.sides_at or normaliser().broader(each) for each in added)
+            row["added is site"] = sum(map(bool, sited)) / len(added)
             row["added is claimed"] = len(added & self._claimed) / len(added)
-            row["added often"] = min(self._note[concept] for concept in added) / len(self._sentences) ** 0.5
+            row["added often"] = (
+                min(shared.said[each] + items.said[each] for each in added) / len(self._sentences) ** 0.5
+            )
         if side:
-            sides, sites = self._document.sides, [self._sides[each] for each in expressed(node) if each in self._sides]
+            sides = shared.sides + items.sides
+            sites = [by.sides_at[each] for by in (shared, items) for each in expressed(node) if each in by.sides_at]
             at_site = {each: sum(site[each] for site in sites) for each in SIDES.values()}
             row |= {
                 "side share": sides[side] / sides.total(),
@@ -268,7 +298,10 @@ class Context:
             row["side at site"] = at_site[side] / (sum(at_site.values()) + 0.5)
             row["both at site"] = side == "bilateral" and min(at_site["left"], at_site["right"])
             row["side support"] = 2 * row["side at site"] + row["side share"]
-        return row | _support(relative, {"conclusions": self._conclusions, "category": said, "note": self._said}, row)
+        asked = added.union(SIDES)
+        in_note = {each for each in asked if each in shared.said or each in said}
+        concluded = {each for each in asked if each in shared.concluded or each in items.concluded}
+        return row | _support(relative, {"conclusions": concluded, "category": said, "note": in_note}, row)
 
 
 @lru_cache(maxsize=1 << 13)

@@ -66,7 +66,7 @@ def _refusal(verdict: Verdict, case: Case) -> Refusal | None:
     if _is_over(verdict, case.profile):
         verdict.status = "historical"
         has_just_ended = mention.says("resolved") and mention.assertion.time != "past" and "major event" not in groups
-        is_recoded = not has_just_ended and recode_as_past(verdict, case.ontology)
+        is_recoded = (case.profile.is_stay or not has_just_ended) and recode_as_past(verdict, case.ontology)
         return None if is_recoded else Refusal("A past or resolved condition.", "III.A")
     verdict.status = (
         "family" if "family history" in groups else "historical" if "personal history" in groups else "present"
