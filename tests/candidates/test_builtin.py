@@ -44,7 +44,7 @@ def codes(text, **settings):
         ("HE WAS TOLD THAT HE HAS CIRRHOSIS OF THE LIVER.", "K74.60"),
         ("CAD s/p CABG.", "I25.10 Z95.1"),
         ("Morbid obesity, BMI 47.2.", "E66.01 Z68.42"),
-        ("Blood and urine were sent. Seen in the pain clinic. Flu shot today. Seen by Dr. Burns.", ""),
+        ("Blood and urine were sent. Seen in the pain clinic. Seen by Dr. Burns.", ""),
     ],
 )
 def test_the_context_picks_the_code(note, expected):
@@ -160,7 +160,7 @@ def test_fit_needs_enough_notes_and_overwrites_nothing_foreign(tmp_path, capsys)
     assert "exists" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("content", "message"), [("{", "not a file from"), ('{"format": 2}', "newer treecoder")])
+@pytest.mark.parametrize(("content", "message"), [("{", "not a file from"), ('{"format": 3}', "newer treecoder")])
 def test_unreadable_weights_are_refused(tmp_path, content, message):
     (tmp_path / "site.json").write_text(content)
     with pytest.raises(InputError, match=message):

@@ -69,7 +69,7 @@ def test_two_releases_are_open_at_once(ontology, cdc_zip):
 
 def test_the_index_and_its_tables_give_candidates(cdc_zip):
     add_release([cdc_zip])
-    indexed, bare = Coder(release="1999"), Coder(release="1999", index="none")
+    indexed, bare = Coder(release="1999", index="1999"), Coder(release="1999")
     for note, expected in {
         "Waxy glassy heart.": {"E85", "I43"},
         "Overdose of fictamol.": {"T39.XXXA"},
@@ -81,7 +81,7 @@ def test_the_index_and_its_tables_give_candidates(cdc_zip):
 
 def test_a_cross_reference_gives_candidates(cdc_zip):
     add_release([cdc_zip])
-    assert {"E85", "I43"} <= set(Coder(release="1999", trace=True).code("Lardy heart.").trace.leads)
+    assert {"E85", "I43"} <= set(Coder(release="1999", index="1999", trace=True).code("Lardy heart.").trace.leads)
 
 
 def test_an_index_alone_serves_another_tree(cdc_zip, tmp_path):

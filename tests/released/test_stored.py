@@ -247,7 +247,7 @@ def test_an_added_release_keeps_its_tree(treecoder):
 
 def test_an_added_release_codes_with_its_index(treecoder):
     unpack("release")
-    [result] = parsed(treecoder("code note.jsonl --release 1999 --json").out)
+    [result] = parsed(treecoder("code note.jsonl --release 1999 --index 1999 --json").out)
     assert result["release"] == "1999"
     assert codes(result) == codes(lines("results.jsonl")[0]) == {"N18.3", "E85", "I43"}
 

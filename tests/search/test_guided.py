@@ -100,8 +100,8 @@ def test_a_candidate_raises_the_score_and_adds_its_other_mentions():
 def test_builtin_keeps_each_mention_and_low_score(ontology):
     judge = BuiltinJudge(ontology, Settings(profile="mentions"))
     search = searched("No fever at first. Then fever and a cough.", judge, judge, profile="mentions", threshold=1)
-    kept = {(verdict.node.code, verdict.status) for verdict in search.found if not search.accepts(verdict)}
-    assert kept >= {("R50.9", "negated"), ("R50.9", "present"), ("R05.9", "present")}
+    kept = {verdict.node.code: verdict for verdict in search.found if not search.accepts(verdict)}
+    assert [mention.start for mention in kept["R50.9"].mentions] == [3, 24] and "R05.9" in kept
 
 
 @given(indexes=st.lists(st.integers(1, 98_000), min_size=1, max_size=3), size=st.integers(4, 40), last=st.booleans())

@@ -12,7 +12,7 @@ from treecoder.text.scopes import names_relative
 from treecoder.wordlists import expand, read_rows
 
 BULLET = re.compile(r"(?:[•·*▪●◦‣>–—]+|#+\d{0,2}[.)]?|-+(?!ve\b)|\(?\d{1,2}[.)](?!\d)|[a-z]\)) ?")
-ANSWER = r"(?:yes|no|y|n|n/a|denies|denied|none|never|negative|positive|present|absent|unknown|not assessed)"
+ANSWER = r"(?:yes|no|y|n|n/a|denies|denied|none|never|neg|negative|pos|positive|present|absent|unknown|not assessed)"
 
 _WORD = re.compile(r"(\S+)")
 _MARK = re.compile(r"[-*>]$|-(?!ve\b)[A-Za-z]{2}")

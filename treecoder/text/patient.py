@@ -38,7 +38,8 @@ _WEEKS = re.compile(
     r"|(?P<bare>at (?!\d\d? ?w\d|[^.]{0,24}(?:gestation|pregnan))))"
     rf"([1-4]?\d){_DAYS}[ -]?(?:w\dd?|\d/7|weeks?|wks?)\b(?! (?:ago|post|after|of age))"
     rf"|(?<![\w/.])([1-4]?\d)(?: ?w\dd?|{_DAYS}[ -]?(?:weeks?|wks?)['’]?(?:,? (?:and )?\d days?['’]?)? "
-    r"(?:of |estimated )?(?:gestation|pregnan|intrauterine|ega|ga\b|iup|premat|preterm|preemie|along|by (?:dates|lmp)))"
+    r"(?:of |estimated )?(?:gestation\w*|pregnan\w+|intrauterine|ega|ga\b|iup|premat\w*"
+    r"|preterm|preemie|along|by (?:dates|lmp)))"
 )
 _OWN_BIRTH = re.compile(
     r"\b(?:born|ex-|former|product of|preemie|premature (?!labor|rupt)|(?:pre)?term (?:infant|baby))"

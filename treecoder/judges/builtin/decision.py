@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treecoder.candidates.network import probability
 from treecoder.candidates.scoring import by_node, discounted
-from treecoder.judges.builtin.features import EXACT, describe, read
+from treecoder.judges.builtin.features import EXACT, OTHER_TIME, describe, read
 from treecoder.judges.builtin.priors import PRIOR_FEATURES, Priors
 from treecoder.judges.builtin.rules import refusals
 from treecoder.judges.builtin.trees import Row, matrix
@@ -115,7 +115,7 @@ class Decision:
             )
             if not self.case.profile.follows_guidelines:
                 continue
-            if not self.case.accepts(verdict) and best.probability >= EXACT:
+            if not self.case.accepts(verdict) and best.probability >= EXACT and refused.get(best) is not OTHER_TIME:
                 verdict.explain("dropped", *refused.get(best, (_UNLIKELY, None)))
             elif verdict.status == "historical" and "personal history" not in node.groups:
                 verdict.status = "present"  # it is this code that was weighed, and not its history

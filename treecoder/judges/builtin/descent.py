@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ _CONCLUDING = ("diagnoses", "assessment", "procedures", "complaint")
 _LISTS = {*CONCLUSIONS, "past", "problems", "body"}
 _REPORTS = ("operative", "radiology", "pathology")
 _MOST_RELATIVES = 16
-_MARGIN = 0.1
+_MARGIN, _LEAST_TO_MOVE = 0.1, 0.3
 """To add a detail that the note does not mean is worse than to leave one out."""
 
 
@@ -71,7 +71,9 @@ class Descent(msgspec.Struct):
         chosen = []
         for candidate, offer in zip(candidates, offers, strict=True):
             weights = {node: 1 / (1 + math.exp(-next(odds))) for node in offer} or {candidate.node: 1.0}
-            best = max(weights, key=lambda node: weights[node] + _MARGIN * (node is candidate.node))
+            best = max(weights, key=weights.__getitem__)
+            if weights[best] < max(weights[candidate.node] + _MARGIN, _LEAST_TO_MOVE):
+                best = candidate.node
             chosen.append(candidate._replace(node=best, detail=weights[best]))
         return chosen
 
@@ -216,7 +218,7 @@ class Context:
             return {}
         if stem not in self._offers:
             known = moves.get(stem.code, {})
-            relatives = sorted(self._supported(stem, known), key=lambda each: len(each.lost))[:_MOST_RELATIVES]
+            relatives = self._likeliest(stem, known)
             self._offers[stem] = {each: self._by_note(stem, each, known) for each in relatives if len(relatives) > 1}
         if not self._offers[stem]:
             return {}
@@ -247,9 +249,11 @@ class Context:
                 row[f"{name} behind"] = most - row[name]
         return offer
 
-    def _supported(self, stem: Node, known: dict[str, int]) -> Iterator[Relative]:
+    def _likeliest(self, stem: Node, known: dict[str, int]) -> list[Relative]:
+        """The code itself, then the relatives that the note or the training notes give most reason for."""
         own, named, items = self._categories[stem.category]
         said, sides = own.union(self._shared.said), self._shared.sides + items.sides
+        supported = []
         for relative in _relatives(stem):
             node, added, lost, side = relative
             if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
@@ -261,7 +265,11 @@ class Context:
                 or known.get(node.code, 0) > 1
                 or (is_said and len(lost) <= 2 * bool(added))
             ):
-                yield relative
+                supported.append(relative)
+        supported.sort(
+            key=lambda each: (each.node is not stem, each.node not in named, len(each.lost), len(each.added - said))
+        )
+        return supported[:_MOST_RELATIVES]
 
     def _by_note(self, stem: Node, relative: Relative, known: dict[str, int]) -> Row:
         """The features that are the same wherever in the note the mention stands."""

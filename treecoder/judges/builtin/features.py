@@ -17,7 +17,7 @@ from treecoder.text.words import SIDES
 
 EXACT = 0.3
 """From this score of its wording, a mention is read by the rules, and accounted for if it is not reported."""
-_OTHER_TIME = Refusal("The note reads otherwise on whether the condition is over.", "I.C.21.c.4")
+OTHER_TIME = Refusal("The note reads otherwise on whether the condition is over.", "I.C.21.c.4")
 _MOST_MENTIONS = 8
 _PARTS = {
     **dict.fromkeys(("diagnoses", "assessment"), "conclusions"),
@@ -71,7 +71,7 @@ def read(case: Case, candidates: Sequence[Candidate]) -> Reading:
             and (other := _other_time(case, verdict, candidate))
         ):
             reading.codes[other.node].append(other)
-            reading.refused[other] = _OTHER_TIME
+            reading.refused[other] = OTHER_TIME
     return reading
 
 
