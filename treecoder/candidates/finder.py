@@ -10,7 +10,7 @@ from treecoder.candidates.meanings import Meanings
 from treecoder.candidates.measures import measured
 from treecoder.candidates.narrowing import Narrower
 from treecoder.candidates.overlap import OverlapResolver
-from treecoder.candidates.problems import with_bodies
+from treecoder.candidates.problems import at_examined_site, with_bodies
 from treecoder.candidates.scoring import by_node, describe, scored
 from treecoder.candidates.store import load_terms, locate_terms
 from treecoder.candidates.terms import Source, TermTable
@@ -82,6 +82,7 @@ class Finder:
                 kind for kind in kinds if not any(p.tight and p.positions > kind.positions for p in pairs)
             )
         matches = with_bodies(matches, document, self._table, self._narrower, self._ontology)
+        at_examined_site(matches, document, self._table, self._ontology)
         matches = drugs.with_effects(matches, substances, document, self._ontology)
         return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
 

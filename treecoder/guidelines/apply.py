@@ -33,6 +33,7 @@ RULES = (
     conflicts.drop_unsupported_companions,
     conflicts.resolve_excludes1,
     conflicts.check_manifestations,
+    combinations.observe_after_accident,
 )
 """What applies to a set of codes in either setting, in order."""
 

@@ -162,6 +162,16 @@ def _stated_cause(symptom: Verdict, sheet: Worksheet) -> Verdict | None:
     return None
 
 
+def observe_after_accident(sheet: Worksheet) -> None:
+    """I.C.20.a.6, I.C.21.c.6: an external cause never stands alone. With no injury, the visit was to look for one."""
+    accidents = sheet.having(CodeSet("V00-X58"))
+    is_alone = all(entry.node.groups & {"external cause", "lasting status"} for entry in sheet)
+    if accidents and accidents[0].mentions and is_alone and accidents[0].node.code.endswith("A"):
+        node = sheet.ontology.first_billable("Z04.1" if accidents[0].node.code[0] == "V" else "Z04.3")
+        if node:
+            sheet.derive(node, [], "Examined after an accident, with no injury found.", "I.C.21.c.6", accidents[:1])
+
+
 def one_type_of_diabetes(sheet: Worksheet) -> None:
     """I.C.4.a.2: type 2 is only the default, so it yields to a type that the note names."""
     named = next((entry for entry in sheet.in_group("diabetes") if not entry.node.code.startswith("E11")), None)
