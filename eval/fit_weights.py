@@ -34,7 +34,7 @@ from treecoder.text import Document
 
 HERE = Path(__file__).parent
 CASES = HERE.parent / "tests/guidelines"
-CASE_WEIGHT = 3.0
+CASE_WEIGHT = 5.0
 """A short case is plain, so an error on one costs more than on a note that coders could dispute."""
 
 ONTOLOGY = load_ontology()

@@ -103,12 +103,17 @@ def test_a_long_note_is_split_at_sentences_and_none_of_it_is_lost(ontology):
     assert all(part.endswith(".") for part in parts)
 
 
+def cited(mention):
+    evidence = mention.document.evidence(mention.start, mention.end)
+    return LONG_NOTE[evidence.start : evidence.end]
+
+
 def test_offsets_stay_true_in_a_split_note():
     picks = {"gout": ["…, unspecified"], "hypertension": ["Essential (primary) hypertension"]}
     named = [condition("gout", "M10.9"), condition("hypertension", "I10")]
     model = FakeModel(lambda p: guiding([c for c in named if c["quote"] in p.note], picks)(p), longest_note=800)
     search = searched(LONG_NOTE, model, ListedCandidates())
-    assert {v.node.code: LONG_NOTE[v.mention.start : v.mention.end] for v in search.found} == {
+    assert {v.node.code: cited(v.mention) for v in search.found} == {
         "M10.9": "gout",
         "I10": "hypertension",
     }

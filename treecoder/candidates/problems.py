@@ -16,7 +16,7 @@ from treecoder.text.words import Word
 _LONGEST_LABEL, _LONGEST_FRAGMENT, _MOST_SENTENCES, _MOST_PHRASES = 2, 6, 3, 3
 _TITLE_SENTENCES, _LONGEST_TITLE = 2, 12
 _REQUESTS = ("complaint", "illness")
-_ASIDES = frozenset(map(stem, ("this", "it", "current", "episode", "side", "only")))
+_ASIDES = frozenset(map(stem, ("this", "it", "current", "episode", "side", "only", "today", "now")))
 _SOURCES = frozenset(map(stem, ("per", "based", "given")))
 """These open another phrase, as a preposition does: "severe per nutrition"."""
 

@@ -28,7 +28,8 @@ _FOLDS, _CHECK_FOLDS = 10, 5
 _UNSETTLED = 0.25
 """The weight of a code that the gold leaves to the coder."""
 _LEAST_ROWS = 10
-_TOLERANCE = 0.005
+_TOLERANCE = 0.02
+"""The share of micro-F1 that is given up for a lower threshold, at which many more rare codes are found."""
 _LEAST_TO_BILL = 0.45
 """F1 is flat from 0.3 to 0.5, and a false code on a bill costs more than a missed one."""
 
@@ -128,7 +129,7 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
     chances = probability(np.array([odds.reported for _, of_note in held_out for odds in of_note.values()]))
     required = sum(label.required for each in examples for label, _ in each.gold)
     whole = fitted(sources >= 0)
-    lowest, _ = best_threshold(chances[settled], right[settled], required, _TOLERANCE)  # rare codes gain from a low one
+    lowest, _ = best_threshold(chances[settled], right[settled], required, _TOLERANCE)
     whole.threshold = max(round(lowest, 2), _LEAST_TO_BILL * examples[0].case.profile.follows_guidelines)
     return Fitted(whole, held_out)
 

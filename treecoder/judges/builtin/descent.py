@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from treecoder.candidates.narrowing import VAGUE, expressed, required
+from treecoder.judges.builtin.features import EXACT
 from treecoder.judges.builtin.trees import Row, Trees, matrix
 from treecoder.ontology import Node, titles
 from treecoder.ontology.specificity import fork, is_vaguer
@@ -195,6 +196,12 @@ class Context:
         return {concept for candidate in self._candidates for concept in candidate.wording.split()}
 
     @cached_property
+    def _complications(self) -> set[str]:
+        """What diabetes could take from another candidate. That one is weighed itself, and the guidelines join them."""
+        others = (each for each in self._candidates if "diabetes" not in each.node.groups and each.score >= EXACT)
+        return {concept for candidate in others for concept in candidate.wording.split()}
+
+    @cached_property
     def _problem_lengths(self) -> Counter[int]:
         return Counter(sentence.problem for sentence in self._document.sentences)
 
@@ -242,6 +249,7 @@ class Context:
         offer = {
             relative.node: row | shared | _support(relative, reaches, row) | {"lost own": len(relative.lost & own)}
             for relative, row in self._offers[stem].items()
+            if not (row["named"] and relative.lost & own)  # two conditions of one category, each with its own words
         }
         for name in ("support", "side support"):
             most = max(row[name] for row in offer.values())
@@ -259,12 +267,11 @@ class Context:
             if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
                 continue
             is_said = said >= added if lost else 2 * len(said & added) >= len(added)
-            if (
-                node is stem
-                or node in named
-                or known.get(node.code, 0) > 1
-                or (is_said and len(lost) <= 2 * bool(added))
-            ):
+            # Habit alone adds no detail, unless coders give it more often than not.
+            is_usual = known.get(node.code, 0) > max(1, known.get(stem.code, 0) * (bool(added) and not said & added))
+            if "diabetes" in stem.groups and node is not stem and added & self._complications:
+                continue
+            if node is stem or node in named or is_usual or (is_said and len(lost) <= 2 * bool(added)):
                 supported.append(relative)
         supported.sort(
             key=lambda each: (each.node is not stem, each.node not in named, len(each.lost), len(each.added - said))
