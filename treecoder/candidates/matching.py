@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 from treecoder.candidates.terms import Source, Term, TermTable
 from treecoder.text import Document
 from treecoder.text.forms import Connector, stem
-from treecoder.text.words import NEGATION, SPINAL_LEVELS, Word
+from treecoder.text.words import NEGATION, SPINAL_LEVELS, Word, normaliser
 
 # Words that qualify a condition without making it another one.
 _QUALIFIERS = """
@@ -128,6 +129,11 @@ class WordSequence:
             for side in sorted(_SIDES):
                 self.where[side].append(position)
         self.distance = list(accumulate((_step(*pair) for pair in pairwise(words)), initial=0.0))
+
+    @cached_property
+    def sayable(self) -> set[str]:
+        """Its concepts, and the broader sites that they lie in."""
+        return set(self.where).union(*(normaliser().broader(word.concept) for word in self.words))
 
     def matches(self, table: TermTable, partial: bool) -> list[Match]:
         concepts = [*self.where, *self.implied.difference(self.where)]

@@ -55,19 +55,16 @@ class Narrower:
 
     def _refinements(self, match: Match) -> Iterator[Match]:
         sentence, node = match.sentence, self._ontology.at(match.node)
-        # For each concept on offer: how many steps broader it is than the word that gives it, and where that word is.
-        offered = {concept: (0, sentence.nearest(places, match.first)) for concept, places in sentence.where.items()}
-        for _, position in sorted(offered.values(), key=lambda offer: abs(offer[1] - match.first)):
-            for concept, steps in normaliser().broader(sentence.words[position].concept).items():
-                offered.setdefault(concept, (steps, position))
+        offered: dict[str, tuple[int, int]] = {}
         denied = {after for word, after in pairwise(match.term.concepts) if word == NEGATION}  # "without aura"
         given = _granted(node) | required(node).intersection(match.term.concepts)
-        sayable = given.union(offered) - denied
+        sayable = (given | sentence.sayable) - denied
         for id, concepts in self._family(node.parent if _is_other(node) else node.category):
             if not sayable.issuperset(concepts):
                 continue
             term, added = self._table.term(id), set(concepts) - given
             if added and term.node != node.index and self._narrows(node, term):
+                offered = offered or _offered(match)
                 climbs, extra = zip(*(offered[concept] for concept in added), strict=True)
                 # A word of the match itself may add a broader site, never be replaced by one: a foot is not a leg.
                 if any(at in match.positions and sentence.words[at].concept not in term.concepts for at in extra):
@@ -88,6 +85,16 @@ class Narrower:
         if _is_other(node) and not titles.is_residual(relative.title):
             return False
         return required(node) - VAGUE <= expressed(relative).union(term.concepts)
+
+
+def _offered(match: Match) -> dict[str, tuple[int, int]]:
+    """For each concept on offer: how many steps broader it is than the word that gives it, and where that word is."""
+    sentence = match.sentence
+    offered = {concept: (0, sentence.nearest(places, match.first)) for concept, places in sentence.where.items()}
+    for _, position in sorted(offered.values(), key=lambda offer: abs(offer[1] - match.first)):
+        for concept, steps in normaliser().broader(sentence.words[position].concept).items():
+            offered.setdefault(concept, (steps, position))
+    return offered
 
 
 def _is_other(node: Node) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from treecoder.candidates.narrowing import VAGUE, expressed, required
 from treecoder.judges.builtin.features import EXACT
@@ -28,7 +29,7 @@ _MARGIN, _LEAST_TO_MOVE = 0.1, 0.3
 """To add a detail that the note does not mean is worse than to leave one out."""
 
 
-class Relative(NamedTuple):
+class Relative(msgspec.Struct, frozen=True, gc=False):
     """Another code of the category, as seen from the one that a term names."""
 
     node: Node
@@ -115,13 +116,19 @@ def _relatives(stem: Node) -> list[Relative]:
     return [
         Relative(
             node,
-            expressed(node).difference(own, VAGUE, SIDES),
-            own.difference(expressed(node), SIDES),
+            _kept_once(expressed(node).difference(own, VAGUE, SIDES)),
+            _kept_once(own.difference(expressed(node), SIDES)),
             None if stem.side else node.side,
         )
         for node in stems
         if not stem.side or node.side == stem.side
     ]
+
+
+@lru_cache(maxsize=1 << 14)
+def _kept_once(concepts: frozenset[str]) -> frozenset[str]:
+    """Most of these sets are equal to another, and each copy would slow every garbage collection."""
+    return concepts
 
 
 def _said(words: Iterable[Word]) -> set[str]:
@@ -263,7 +270,7 @@ class Context:
         said, sides = own.union(self._shared.said), self._shared.sides + items.sides
         supported = []
         for relative in _relatives(stem):
-            node, added, lost, side = relative
+            node, added, lost, side = astuple(relative)
             if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
                 continue
             is_said = said >= added if lost else 2 * len(said & added) >= len(added)
@@ -280,7 +287,7 @@ class Context:
 
     def _by_note(self, stem: Node, relative: Relative, known: dict[str, int]) -> Row:
         """The features that are the same wherever in the note the mention stands."""
-        node, added, lost, side = relative
+        node, added, lost, side = astuple(relative)
         (said, named, items), shared, seen = self._categories[stem.category], self._shared, sum(known.values())
         row: Row = _kinship(stem, node) | {
             "added": len(added),
