@@ -26,6 +26,8 @@ SECONDS_A_DOUBLING = 0.25
 """The number of processes doubles each time this one has coded for so long, so a short job starts none."""
 
 _QUEUED_A_WORKER = 4
+_OBJECTS_A_COLLECTION = 200_000
+"""The tree and its terms live for good, and by default the collector walks them again and again."""
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"), "1"
 )
@@ -37,6 +39,7 @@ class ProcessPool:
         self._code, self._coder, self._jobs = code, coder, jobs
         self._workers: list[_Worker] = []
         self._seconds: float | None = None
+        self._usual_collection: int | None = None
 
     def submit(self, note: Note) -> Future[Result]:
         """Hand the note to a worker that has room, or else code it here and now."""
@@ -55,12 +58,17 @@ class ProcessPool:
     def close(self, error: BaseException | None) -> None:
         for worker in self._workers:
             worker.close()
+        if self._usual_collection:
+            gc.set_threshold(self._usual_collection)
 
     def _grow(self) -> None:
         if self._jobs is None:
             from joblib import cpu_count  # it heeds a container's quota and a scheduler's affinity mask
 
             self._jobs = int(cpu_count())
+        if 0 < (usual := gc.get_threshold()[0]) < _OBJECTS_A_COLLECTION:  # only while a long job lasts
+            self._usual_collection = usual
+            gc.set_threshold(_OBJECTS_A_COLLECTION)
         self._seconds = 0
         try:
             for _ in range(len(self._workers) + 1, min(2 * (len(self._workers) + 1), self._jobs)):
@@ -133,7 +141,7 @@ class _Worker:
 
 def serve() -> None:
     """What a worker runs."""
-    gc.set_threshold(200_000)  # the tree and its terms live for good, and the default walks them again and again
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8") as results:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a result
         coder: Coder = pickle.load(sys.stdin.buffer)

@@ -80,7 +80,7 @@ class Speller:
             first, second = form[:cut], form[cut:]
             if first in self._known and second in self._known and f" {first} {second}" in self._lexicon:
                 return form_of(first), second
-        slips = self._known.intersection([*_edits(form), *_edits(written)])
+        slips = {slip for word in {form, written} for slip in self._known.intersection(_edits(word))}
         near = {
             form_of(word) for word in slips if len(word) >= _SHORTEST - 1 and word[:-2] + "is" not in slips - {word}
         }
