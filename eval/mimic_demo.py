@@ -102,7 +102,12 @@ def show_principal(stays: list[Stay], ontology: Ontology, verbose: bool) -> None
 def show_drgs(stays: list[Stay], verbose: bool) -> None:
     agreed, recorded = Counter[str](), [stay for stay in stays if stay.drg]
     for stay in recorded:
-        facts = {**stay.patient._asdict(), "discharge_status": stay.status, "procedures": stay.procedures}
+        facts = {
+            "age": stay.patient.age,
+            "sex": stay.patient.sex,
+            "discharge_status": stay.status,
+            "procedures": stay.procedures,
+        }
         try:
             ours = [candidate.drg for candidate in group_stay(stay.codes, **facts)]
             [theirs] = group_stay(stay.codes, principal=stay.codes[0], **facts)

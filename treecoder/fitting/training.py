@@ -14,8 +14,9 @@ from treecoder.fitting.examples import Example
 from treecoder.fitting.learners import fit_traits, fit_trees
 from treecoder.fitting.priors import learn_priors
 from treecoder.judges.builtin.decision import Decision, LogOdds
-from treecoder.judges.builtin.descent import Context, Descent, with_seventh
+from treecoder.judges.builtin.descent import Descent, with_seventh
 from treecoder.judges.builtin.priors import Priors
+from treecoder.judges.builtin.relatives import Context
 from treecoder.judges.builtin.trees import Row, matrix
 from treecoder.judges.builtin.weights import WEIGHTS_FORMAT, Weights
 from treecoder.ontology import Node
