@@ -53,3 +53,20 @@ def empty_cache(home, tmp_path, monkeypatch):
         (home / name).mkdir(mode=0o700, exist_ok=True)
         (own / name).symlink_to(home / name)
     monkeypatch.setenv("TREECODER_HOME", str(own))
+
+
+@pytest.fixture
+def ray(tmp_path_factory):
+    # Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless this file says.
+    home = tmp_path_factory.getbasetemp() / "ray-home"  # one for all tests: Ray keeps its token here
+    home.mkdir(exist_ok=True)
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to loopback
+        import ray
+
+        ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 * 2**20)
+        yield ray
+        ray.shutdown()

@@ -171,22 +171,8 @@ def test_records(run):
     assert run(PROGRAMS["records.md 1"]).printed == ["1 4280", "2 0389"]
 
 
-@pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    # Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless this file says.
-    write(tmp_path / "ray_bootstrap_config.yaml", "provider: {type: local}")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to loopback
-    import ray
-
-    ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 * 2**20)
-    yield
-    ray.shutdown()
-
-
 @real
-def test_ray(run, cluster):
+def test_ray(run, ray):
     from pyarrow import parquet, table
 
     parquet.write_table(table({"id": ["a", "empty"], "text": ["Assessment: gout.", ""]}), "notes.parquet")

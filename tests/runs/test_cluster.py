@@ -11,22 +11,6 @@ from treecoder.runs.cluster import code_dataset
 pytestmark = pytest.mark.real
 
 
-@pytest.fixture(scope="module")
-def ray(tmp_path_factory):
-    # Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless this file says.
-    home = tmp_path_factory.mktemp("home")
-    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(home))
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to loopback
-        import ray
-
-        ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=100 * 2**20)
-        yield ray
-        ray.shutdown()
-
-
 def test_a_cluster_gives_the_coders_results_though_a_worker_is_killed(ray):
     rows = [{"id": f"{n:03}", "text": f"Visit {n}. Has gout."} for n in range(40)] + [{"id": "empty", "text": None}]
     killed = []
