@@ -45,10 +45,12 @@ def with_bodies(
 
 def at_examined_site(matches: list[Match], document: Document, table: TermTable, ontology: Ontology) -> None:
     """An imaging request's bare symptom is at the site that is imaged: "MRI of the ankle. Indication: pain"."""
+    if document.kind != "radiology":
+        return
     opening = zip(document.sentences[:_TITLE_SENTENCES], document.words, strict=False)
     title = [word for sentence, words in opening if sentence.section in ("exam", "body") for word in words]
     sites = [title[at : at + length] for length in (2, 1) for at in range(min(len(title), _LONGEST_TITLE))]
-    for match in matches if document.kind == "radiology" else ():
+    for match in matches:
         words = match.sentence.words
         is_bare = match.exact and match.last == 0 and (len(words) == 1 or words[1].connector)
         if not is_bare or "symptom" not in ontology.at(match.node).groups:

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 from treecoder.result import Status
 from treecoder.text.document import Document
 from treecoder.text.layout import CONCLUSIONS, Sentence
-from treecoder.text.words import SIDES
 from treecoder.wordlists import read_rows
 
 _SECTION_CUES = {
@@ -110,10 +109,6 @@ class Mention:
     def concepts(self) -> frozenset[str]:
         """All that its sentence says."""
         return frozenset(word.concept for word in self.document.words[self.sentence_index])
-
-    @property
-    def sentence_sides(self) -> set[str]:
-        return {side for concept, side in SIDES.items() if concept in self.concepts}
 
     @property
     def rank(self) -> int:

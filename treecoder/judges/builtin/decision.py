@@ -63,7 +63,7 @@ class Decision:
         """Each code's features, with its score by its traits and how that stands among the note's other codes."""
         nodes, ranked = self.nodes, sorted(range(len(scores)), key=lambda at: -scores[at])
         diagnoses = [at for at in ranked if not nodes[at].groups & {"symptom", "lasting status", "external cause"}]
-        expected = sum(1 / (1 + math.exp(-score)) for score in scores)
+        expected = float(probability(np.array(scores)).sum())
         places = {at: place for place, at in enumerate(ranked)}
         under: dict[Node | None, list[int]] = {}
         for at in ranked:
@@ -108,7 +108,7 @@ class Decision:
             cited = [each for each in found if each not in refused] or found
             cited = [each for each in cited if 2 * each.probability >= cited[0].probability]
             best = min(cited, key=lambda each: (each.mention.rank, each.status != "present"))
-            chance = round(1 / (1 + math.exp(-log_odds[node].reported)), 4)
+            chance = round(float(probability(np.array(log_odds[node].reported))), 4)
             mentions = tuple(each.mention for each in cited)
             verdicts.append(
                 verdict := replace(best, probability=chance, mentions=mentions, principal=log_odds[node].first)

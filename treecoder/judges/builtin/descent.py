@@ -1,11 +1,11 @@
 """Which child fits this mention? Its term and its side say, then a model of what the rest of the note adds."""
 
-import math
 from collections.abc import Sequence
 
 import msgspec
 
 from treecoder.candidates.narrowing import VAGUE, required
+from treecoder.candidates.network import probability
 from treecoder.judges.builtin.relatives import Context
 from treecoder.judges.builtin.trees import Trees, matrix
 from treecoder.questions import Candidate
@@ -27,10 +27,10 @@ class Descent(msgspec.Struct):
         context = Context(candidates)
         offers = [context.offer(candidate, self.moves) for candidate in candidates]
         rows = [row for offer in offers for row in offer.values()]
-        odds = iter(self.trees.log_odds(matrix(rows, self.trees.columns)).tolist() if rows else ())
+        chances = iter(probability(self.trees.log_odds(matrix(rows, self.trees.columns))).tolist() if rows else ())
         chosen = []
         for candidate, offer in zip(candidates, offers, strict=True):
-            weights = {node: 1 / (1 + math.exp(-next(odds))) for node in offer} or {candidate.node: 1.0}
+            weights = {node: next(chances) for node in offer} or {candidate.node: 1.0}
             best = max(weights, key=weights.__getitem__)
             if weights[best] < max(weights[candidate.node] + _MARGIN, _LEAST_TO_MOVE):
                 best = candidate.node

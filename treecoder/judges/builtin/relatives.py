@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from treecoder.candidates.narrowing import VAGUE, expressed
+from treecoder.guidelines.worksheet import words_of
 from treecoder.judges.builtin.features import EXACT
 from treecoder.judges.builtin.trees import Row
 from treecoder.ontology import Node, titles
@@ -182,7 +183,7 @@ class Context:
         if not self._offers[stem]:
             return {}
         words = self._document.words[mention.sentence_index]
-        own = {word.concept for word in words if mention.start <= word.start < mention.end}
+        own = {word.concept for word in words_of(mention)}
         index, following = mention.sentence_index, min(mention.sentence_index + 1, len(self._sentences) - 1)
         reaches = {
             "phrase": _said(_phrase(words, mention)),
