@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ModelFunction = Callable[[list[dict[str, Any]], dict[str, Any]], str]
 """Takes chat messages and a JSON schema, and gives the reply's text."""
 StrategyName = Literal["guided", "paper", "direct"]
+Family = Literal["gpt", "llama"]
 
 PAID_QUESTIONS = 50
 
@@ -48,6 +49,9 @@ class Settings(BaseModel):
     refine: bool = Field(default=False, description="let the model prune the result in a last pass")
     resolve: Literal["code", "description"] = Field(default="code", description="direct: which part of an answer wins")
     rounds: int = Field(default=3, ge=1, description="guided: the most rounds with an LLM; 1 is a single prompt")
+    family: Family | None = Field(
+        default=None, description="the prompts for hosted models (gpt) or open ones (llama) (default: by the server)"
+    )
     prompts: Path | None = Field(default=None, description="a folder of templates that replace the shipped ones")
     examples: Path | None = Field(default=None, description="a file of worked examples to show the model")
 
@@ -91,6 +95,7 @@ class Keywords(TypedDict, total=False):
     refine: bool
     resolve: Literal["code", "description"]
     rounds: int
+    family: Family | None
     prompts: str | Path | None
     examples: str | Path | None
     base_url: str | None
@@ -112,7 +117,7 @@ class Keywords(TypedDict, total=False):
 
 def choices(name: str) -> tuple[str, ...]:
     """The words that a setting takes, if it takes only some."""
-    annotation = StrategyName if name == "strategy" else Settings.model_fields[name].annotation
+    annotation = {"strategy": StrategyName, "family": Family}.get(name, Settings.model_fields[name].annotation)
     return tuple(choice for choice in get_args(annotation) if isinstance(choice, str))
 
 
@@ -130,7 +135,7 @@ def checked_settings(keywords: Mapping[str, Any]) -> Settings:
     if settings.model == "builtin":
         if settings.strategy == "direct" and settings.judge is None:
             raise SettingsError("The direct strategy needs an LLM. Name one with --model, or use --strategy guided.")
-        for name in ("base_url", "requests", "prompts", "examples"):
+        for name in ("base_url", "requests", "family", "prompts", "examples"):
             if getattr(settings, name) is not None:
                 raise SettingsError(f"--{name.replace('_', '-')} needs an LLM. Name one with --model.")
     return settings

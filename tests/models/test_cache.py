@@ -4,9 +4,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import ClassVar
 
 import diskcache
 import pytest
+from pydantic import field_validator
 from support.echo import Echo, ask, model_at
 from support.scripted_server import ScriptedServer, error
 
@@ -64,6 +66,25 @@ def test_a_failure_is_not_stored_but_its_neighbours_are(server):
     model = model_at(server)
     assert ask(model, "a", "bad", "b") == ["a", "bad", "b"]
     assert model.meter.spent.calls == 1
+
+
+@pytest.mark.parametrize("refusal", [ValueError, AnswerError])
+def test_a_stored_answer_that_no_longer_validates_is_asked_again(server, refusal):
+    class Stricter(Echo):
+        same_schema_as: ClassVar = Echo
+
+        @field_validator("task")
+        def mended(cls, task):
+            if task != "mended":
+                raise refusal("not mended")
+            return task
+
+    ask(model_at(server), "a")
+    with pytest.raises(AnswerError):
+        ask(model_at(server), "a", shape=Stricter)
+    assert Cache().count() == 0
+    server.answer = lambda body: {"task": "mended"}
+    assert ask(model_at(server), "a", shape=Stricter) == ask(model_at(server), "a") == ["mended"]
 
 
 def test_identical_requests_in_flight_are_bought_once(server):

@@ -132,16 +132,39 @@ def test_a_damaged_file_is_one_line(tmp_path, capfd, size):
 
 @real
 def test_templates_without_a_system_role_with_thinking_or_missing():
-    from treecoder.models.gguf import template_pieces
+    from treecoder.models.chat_template import chat_frame
 
     template = (
         "{{ bos_token }}{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}{% endif %}"
         "[{{ m.content | trim }}]{% endfor %}{{ strftime_now('%Y') }}<think>"
     )
-    assert template_pieces(template, "<s>", "</s>") == ["<s>[", "\n\n", "]2026<think>\n</think>\n\n"]
+    assert chat_frame(template, "<s>", "</s>") == ("<s>[", "\n\n", "]2026<think>\n</think>\n\n", False)
     for broken in ("", "{% if"):
         with pytest.raises(ModelError, match="chat template"):
-            template_pieces(broken, "", "")
+            chat_frame(broken, "", "")
+
+
+@real
+@pytest.mark.parametrize(
+    ("opened", "expected"),
+    [
+        ("", ""),
+        ("<think>\n\n</think>\n\n", "<think>\n\n</think>\n\n"),
+        ("<think>\nOkay, ", "<think>\nOkay, </think>"),
+        ("<thought>\n", "<thought>\n</thought>"),
+        ("<seed:think>", "<seed:think></seed:think>"),
+        ("[THINK]", "[THINK][/THINK]"),
+        ("<|channel>thought\n", "<|channel>thought\n<channel|>"),
+        ("<|START_THINKING|>", "<|START_THINKING|><|END_THINKING|>"),
+        ("<|a_kind_not_seen_before|>", ""),
+    ],
+)
+def test_the_answer_never_begins_inside_a_thought(opened, expected):
+    from treecoder.models.chat_template import chat_frame
+
+    turns = "{% for m in messages %}<{{ m.role }}>{{ m.content }}<end>{% endfor %}"
+    frame = chat_frame(turns + "{% if add_generation_prompt %}<assistant>" + opened + "{% endif %}", "", "")
+    assert (frame.ending, frame.mended) == (f"<end><assistant>{expected}", opened != expected)
 
 
 @real
@@ -152,6 +175,7 @@ def test_llama_server_answers_in_shape_and_reports_a_long_prompt():
     assert model.meter.spent.cached_tokens > first.usage.input_tokens / 2
     with pytest.raises(PromptTooLongError):
         model.generate([(Prompt("", NOTE * 3000, ""), Person)])
+    assert load(model="openai:gpt-alias", base_url=os.environ["TREECODER_TEST_SERVER"]).family == "llama"
 
 
 def test_a_missing_extra_names_its_cure(monkeypatch):

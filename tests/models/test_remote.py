@@ -139,9 +139,9 @@ def test_retry_after_is_honoured(server, header, value):
         (Http(200, completion('{"task": "a"}', prompt_tokens=1024)), PromptTooLongError, "OLLAMA_CONTEXT_LENGTH", 1),
         (Http(200, completion("{", "length", prompt_tokens=4000)), PromptTooLongError, "no room", 3),
         (error(400, NOTE, code="content_filter"), AnswerError, "content filter", 1),
-        (error(400, f"{NOTE} Her temperature is 37."), AnswerError, "HTTP 400", 1),
-        (error(500, NOTE, headers={"x-should-retry": "false"}), AnswerError, "HTTP 500", 1),
-        (error(500, NOTE), AnswerError, "HTTP 500", 8),
+        (error(400, f"{NOTE} Her temperature is 37."), AnswerError, "HTTP 400", 2),
+        (error(500, NOTE, headers={"x-should-retry": "false"}), AnswerError, "HTTP 500", 2),
+        (error(500, NOTE), AnswerError, "HTTP 500", 9),
         (Http(200, completion(None, refusal=NOTE)), AnswerError, "refused", 3),
         (Http(200, completion('{"task": "a"}', "content_filter")), AnswerError, "content filter", 3),
         (Http(200, completion('{"task": "a"}', "length")), AnswerError, "cut off", 3),
@@ -151,7 +151,7 @@ def test_retry_after_is_honoured(server, header, value):
 def test_a_lasting_fault_gives_one_typed_line_that_quotes_no_note(server, fault, kind, words, calls):
     server.fault = lambda body: fault
     with pytest.raises(kind, match=words) as raised:
-        ask(model_at(server), "a", note=LONG_NOTE)
+        ask(model_at(server), "a", note=NOTE + LONG_NOTE)
     assert isinstance(raised.value, PromptTooLongError) == (kind is PromptTooLongError)
     assert len(server.requests) == calls
     assert "Quimby" not in "".join(traceback.format_exception(raised.value))
@@ -245,4 +245,4 @@ JSON = st.recursive(
 def test_any_reply_gives_an_answer_or_a_typed_error(reply, status):
     assert isinstance(failure(status, reply), TreecoderError)
     with suppress(AnswerError):
-        assert Completion.parse(reply).answer({"messages": []}).text
+        assert Completion.parse(reply).answer("").text

@@ -192,12 +192,38 @@ def test_a_batch_whose_id_was_lost_is_not_bought_again(server, folder, model):
     assert "batch-0" in manifest.read_text()
 
 
-def test_a_rejected_batch_is_deleted_and_can_be_submitted_again(server, folder, model, capsys):
+@pytest.mark.parametrize(("told", "refusals"), [(["--queue-tokens", "30000"], range(1)), ([], range(1, 4))])
+def test_batches_are_paced_under_the_limit_on_queued_tokens(server, folder, model, told, refusals):
+    server.queue_tokens = 30_000
+    tasks, note = [str(number) for number in range(100)], "Has gout. " * 400
+    write(model, *tasks, note=note)
+    assert main(["requests", "submit", str(folder), *told]) == 0
+    for _ in range(20):
+        server.finish_batches()
+        if (status := main(["requests", "collect", str(folder)])) != 3:
+            break
+    assert status == 0 and not server.files and not files(folder)
+    assert ask(model, *tasks, note=note) == tasks and len(server.requests) == len(tasks)
+    assert sum(batch["status"] == "failed" for batch in server.batches.values()) in refusals
+
+
+def test_collect_starts_only_what_was_submitted(server, folder, model):
+    write(model, "a", "b")
+    main(["requests", "submit", str(folder), "--queue-tokens", "1"])
+    write(model, "c")
+    for expected in (3, 0):
+        server.finish_batches()
+        assert main(["requests", "collect", str(folder)]) == expected
+    assert waiting(folder) == ["c"]
+
+
+@pytest.mark.parametrize("code", ["invalid_request", "token_limit_exceeded"])
+def test_a_rejected_batch_is_deleted_and_can_be_submitted_again(server, folder, model, capsys, code):
     write(model, "a")
     main(["requests", "submit", str(folder)])
-    server.batches["batch-0"].update(status="failed", errors={"data": [{"code": "token_limit_exceeded"}]})
+    server.batches["batch-0"].update(status="failed", errors={"data": [{"code": code}]})
     assert main(["requests", "collect", str(folder)]) == 1
-    assert "token_limit_exceeded" in capsys.readouterr().err
+    assert code in capsys.readouterr().err
     assert not server.files
     main(["requests", "submit", str(folder)])
     assert len(server.batches) == 2

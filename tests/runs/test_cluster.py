@@ -6,11 +6,12 @@ from support.coding_server import coding_server
 
 from treecoder import Coder, Result
 from treecoder.errors import InputError, SettingsError
-from treecoder.runs.cluster import code_dataset
+from treecoder.runs.cluster import code_dataset, gguf_share
 
-pytestmark = pytest.mark.real
+real = pytest.mark.real
 
 
+@real
 def test_a_cluster_gives_the_coders_results_though_a_worker_is_killed(ray):
     rows = [{"id": f"{n:03}", "text": f"Visit {n}. Has gout."} for n in range(40)] + [{"id": "empty", "text": None}]
     killed = []
@@ -31,6 +32,35 @@ def test_a_cluster_gives_the_coders_results_though_a_worker_is_killed(ray):
     assert coded[-1]["codes"] is None and not coded[-1]["complete"] and all(row["codes"] for row in coded[:-1])
 
 
+@pytest.mark.parametrize(
+    ("nodes", "share"),
+    [
+        ([{"CPU": 2.0}], (2, 0)),
+        ([{"memory": 1.0}, {"CPU": 64.0}], (8, 0)),
+        ([{"CPU": 2.0}, {"CPU": 16.0, "GPU": 4.0}], (4, 1)),
+        ([{"memory": 1.0}], (1, 0)),
+    ],
+)
+def test_a_gguf_actors_share_of_the_cluster(nodes, share):
+    assert gguf_share(nodes) == share
+
+
+@real
+def test_a_gguf_actor_gets_the_nodes_cores(ray, tmp_path):
+    def threads(search):
+        from treecoder.models.llama import _threads
+
+        (tmp_path / "threads").write_text(str(_threads()))
+        yield from ()
+
+    notes = ray.data.from_items([{"id": str(n), "text": "Has gout."} for n in range(10)])
+    coded = code_dataset(notes, model=os.environ["TREECODER_TEST_GGUF"], strategy=threads)
+    coded.write_parquet(tmp_path / "out")  # the actor leaves no core for this step while it runs
+    assert ray.data.read_parquet(tmp_path / "out").count() == 10
+    assert (tmp_path / "threads").read_text() == "2"
+
+
+@real
 def test_what_cannot_work_is_refused_before_any_note_is_coded(ray):
     notes = ray.data.from_items([{"id": "a", "text": "Has gout."}] * 2)
     with pytest.raises(InputError, match="more than one note: a"):

@@ -58,14 +58,20 @@ def prompt_of(body):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """`answer(body)` gives the JSON to answer with. `fault(body)` gives None, "stall", "drop" or an `Http`."""
+    """`answer(body)` gives the JSON to answer with. `fault(body)` gives None, "stall", "drop" or an `Http`.
+
+    `owner` is whom /v1/models names, as vLLM and llama-server name themselves. With `tags` it has Ollama's own routes.
+    """
 
     request_queue_size = 1024
 
-    def __init__(self, answer, latency=0.0, fault=lambda body: None):
+    def __init__(self, answer, latency=0.0, fault=lambda body: None, owner=None, tags=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer, self.latency, self.fault = answer, latency, fault
+        self.owner, self.tags = owner, tags
+        self.queue_tokens = None
+        """A batch that would take the queue past this fails."""
         self.requests = []
         self.answered = []
         """The requests that met no fault."""
@@ -98,6 +104,23 @@ class ScriptedServer(ThreadingHTTPServer):
         self.answered.append(body)
         text = json.dumps(self.answer(body))
         return Http(200, completion(text, prompt_tokens=len(prompt_of(body)) // 3, completion_tokens=len(text) // 3))
+
+    def ollama_reply(self, body):
+        reply = self.reply(body)
+        if reply.status != 200:
+            return reply
+        [choice], usage = reply.body["choices"], reply.body["usage"]
+        counts = {"prompt_eval_count": usage["prompt_tokens"], "eval_count": usage["completion_tokens"]}
+        return Http(200, {"message": choice["message"], "done_reason": choice["finish_reason"], **counts})
+
+    def start_batch(self, request):
+        name = f"batch-{len(self.batches)}"
+        batch = self.batches[name] = {"id": name, "status": "in_progress", **request}
+        files = [self.files[each["input_file_id"]] for each in self.batches.values() if each["status"] == "in_progress"]
+        queued = sum(len(prompt_of(json.loads(line)["body"])) // 4 for file in files for line in file.splitlines())
+        if self.queue_tokens is not None and queued > self.queue_tokens:
+            batch.update(status="failed", errors={"data": [{"code": "token_limit_exceeded"}]})
+        return batch
 
     def answer_file(self, requests):
         """The Batch output for the bytes of a request file."""
@@ -152,6 +175,12 @@ class _Handler(BaseHTTPRequestHandler):
         match self.command, *self.path.split("?")[0].split("/")[1:]:
             case "POST", "v1", "chat", "completions":
                 return server.reply(json.loads(data))
+            case "GET", "v1", "models" if server.owner:
+                return Http(200, {"data": [{"id": "test", "owned_by": server.owner}]})
+            case "GET", "api", "tags" if server.tags is not None:
+                return Http(200, {"models": server.tags})
+            case "POST", "api", "chat" if server.tags is not None:
+                return server.ollama_reply(json.loads(data))
             case "POST", "v1", "files":
                 form = email.message_from_bytes(f"content-type: {self.headers['content-type']}\n\n".encode() + data)
                 [file] = (part for part in form.walk() if part.get_filename())
@@ -162,9 +191,7 @@ class _Handler(BaseHTTPRequestHandler):
                 del server.files[name]
                 return Http(200, {"id": name, "deleted": True})
             case "POST", "v1", "batches":
-                name = f"batch-{len(server.batches)}"
-                server.batches[name] = {"id": name, "status": "in_progress", **json.loads(data)}
-                return Http(200, server.batches[name])
+                return Http(200, server.start_batch(json.loads(data)))
             case "GET", "v1", "batches":
                 return Http(200, {"data": list(server.batches.values()), "has_more": False})
             case "GET", "v1", "batches", name if name in server.batches:

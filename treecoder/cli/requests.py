@@ -4,8 +4,10 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from treecoder.errors import SettingsError
 from treecoder.models.answer_files import Outcome, load_answers
 from treecoder.models.batches import Batches
+from treecoder.models.request_files import QUEUE_TOKENS
 
 STILL_RUNNING = 3
 
@@ -15,13 +17,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for action, summary in (
         (_load, "store the answers from files in the Batch output format"),
         (_submit, "send the request files to the Batch API"),
-        (_collect, f"store the answers of finished batches; exits with {STILL_RUNNING} while others are running"),
+        (
+            _collect,
+            f"store the answers of finished batches and start the next; exits with {STILL_RUNNING} until all end",
+        ),
         (_status, "show what is waiting"),
     ):
         command = actions.add_parser(action.__name__.lstrip("_"), help=summary, description=summary)
         command.add_argument("folder", type=Path, metavar="DIR", help="the folder given to --requests")
         if action is _load:
             command.add_argument("answers", type=Path, nargs="+", metavar="ANSWERS.jsonl")
+        if action is _submit:
+            words = f"the most tokens to queue at once (default: {QUEUE_TOKENS:,}, halved whenever the server refuses)"
+            command.add_argument("--queue-tokens", type=int, metavar="N", help=words)
         command.set_defaults(action=action)
 
 
@@ -36,10 +44,12 @@ def _load(args: argparse.Namespace) -> int:
 
 
 def _submit(args: argparse.Namespace) -> int:
+    if args.queue_tokens is not None and args.queue_tokens < 1:
+        raise SettingsError("--queue-tokens must be at least 1.")
     batches = Batches(args.folder)
     print(f"Sending to {batches.host}")
-    for name, batch_id in batches.submit():
-        print(f"{name}: started {batch_id}")
+    for name, state in batches.submit(args.queue_tokens):
+        print(f"{name}: {state}")
     return 0
 
 

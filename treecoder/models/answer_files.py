@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from jsonschema import Draft202012Validator
 from pydantic import BaseModel, ValidationError
 
 from treecoder.errors import AnswerError, InputError, ModelError
-from treecoder.models.base import InvalidAnswerError
 from treecoder.models.cache import Cache, StoredAnswer
-from treecoder.models.replies import Completion, error_fields, failure
+from treecoder.models.replies import Completion, check_schema, error_fields, failure
 from treecoder.models.request_files import RequestFolder
 from treecoder.models.shapes import Json
 
@@ -35,15 +33,9 @@ class _AnswerLine(BaseModel):
         if self.error or self.response is None or self.response.status_code != 200:
             status = self.response.status_code if self.response else 400
             raise failure(status, self.error or (self.response and self.response.body))
-        answer = Completion.parse(self.response.body).answer(request)
-        try:
-            valid = Draft202012Validator(request["response_format"]["json_schema"]["schema"]).is_valid(
-                json.loads(answer.text)
-            )
-        except (ValueError, RecursionError):
-            valid = False
-        if not valid:
-            raise InvalidAnswerError
+        prompt = "\n".join(message["content"] for message in request["messages"])
+        answer = Completion.parse(self.response.body).answer(prompt)
+        check_schema(answer, request["response_format"]["json_schema"]["schema"])
         return answer
 
 

@@ -97,12 +97,12 @@ class CachedModel:
         """Those of a call's unanswered jobs that should finish before the others start."""
         return ()
 
-    def _rejected(self, key: str) -> None:
+    def _rejected(self, key: str, error: AnswerError) -> None:
         """Hears that a stored answer did not validate."""
 
     def _run(self, jobs: Sequence[Job[T]]) -> list[Reply[T]]:
         stop = self._stop
-        replies = {job.key: reply for job in jobs if (reply := self._stored(job))}
+        replies = {job.key: stored[1] for job in jobs if (stored := self._stored(job))}
         misses = [job for job in jobs if job.key not in replies]
         try:
             futures = self._buy_all(self._first(misses), stop)
@@ -114,14 +114,14 @@ class CachedModel:
             raise min(errors, key=_urgency)
         return [replies.get(job.key) or job.read(futures[job.key].result()) for job in jobs]
 
-    def _stored(self, job: Job[T]) -> Reply[T] | None:
+    def _stored(self, job: Job[T]) -> tuple[StoredAnswer, Reply[T]] | None:
         if self._cache is None or (answer := self._cache.get(job.key)) is None:
             return None
         try:
-            return job.read(answer)
-        except InvalidAnswerError:
+            return answer, job.read(answer)
+        except AnswerError as error:  # a shape's validator may raise its own
             self._cache.discard(job.key)
-            self._rejected(job.key)
+            self._rejected(job.key, error)
             return None
 
     def _buy_all(self, jobs: Sequence[Job[T]], stop: Stop) -> dict[str, Future[StoredAnswer]]:
@@ -136,8 +136,8 @@ class CachedModel:
     def _buy(self, job: Job[Any], stop: Stop) -> StoredAnswer:
         try:
             stop.check()
-            if self._cache and (answer := self._cache.get(job.key)):  # it arrived while this job was queued
-                return answer
+            if stored := self._stored(job):  # it arrived while this job was queued
+                return stored[0]
             answer = job.buy(job, stop)
             job.read(answer)
             return self._cache.keep(job.key, answer) if self._cache else answer

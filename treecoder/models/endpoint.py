@@ -2,8 +2,10 @@
 
 import ipaddress
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -11,10 +13,11 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from treecoder.errors import ModelError, SettingsError
+from treecoder.models import dialects, ollama
 from treecoder.models.base import CachedModel, Job, Stop
 from treecoder.models.cache import StoredAnswer
 from treecoder.models.protocol import Prompt, Reply, Shape
-from treecoder.models.shapes import Json, chat_messages, strict_schema
+from treecoder.models.shapes import Json
 from treecoder.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,11 +25,7 @@ if TYPE_CHECKING:
 
 OPENAI_URL = "https://api.openai.com/v1"
 
-_AZURE_DOMAINS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
-_NOT_ON_AZURE = frozenset(
-    {"pattern", "format", "minLength", "maxLength", "minItems", "maxItems", "multipleOf"}
-    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
-)
+_OPENAI_MODEL = re.compile(r"gpt(?![-_]?oss)", re.IGNORECASE)
 
 
 def is_loopback(host: str) -> bool:
@@ -53,39 +52,58 @@ def _address(base_url: str | None) -> tuple[str, str]:
 
 
 class Endpoint:
+    """All that the settings say of a server. It asks the server nothing."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.name = str(settings.model).removeprefix("openai:").strip()
         if not self.name:
             raise SettingsError("Name the model after `openai:`, as in openai:gpt-6-luna.")
         self.url, self.host = _address(settings.base_url)
-        self._azure = self.host.endswith(_AZURE_DOMAINS)
-        self._hosted = self._azure or f".{self.host}".endswith(".api.openai.com")
-        self.family = "gpt" if self._hosted or "gpt" in self.name.lower() else "llama"
+        self._hosted = dialects.of_host(self.host)
+        self._azure = self._hosted is dialects.AZURE
+        self._forwarded = not self._hosted and ollama.is_cloud(self.name)
+        self.service = dialects.UNENFORCED if self._forwarded else self._hosted
+        """The dialect of the hosted service that answers, if one is known to."""
+        self._passes_on_gpt = not self.service and bool(_OPENAI_MODEL.search(self.name))
+        self.family = settings.family or ("gpt" if self.service or self._passes_on_gpt else "llama")
+        self.family_is_a_guess = self._passes_on_gpt and not settings.family
+        self._output_limit = "max_completion_tokens" if self.family == "gpt" else "max_tokens"
         options = {
             "temperature": settings.temperature,
             "reasoning_effort": settings.reasoning_effort,
-            # Reasoning models refuse the old name, and Ollama ignores the new one.
-            "max_completion_tokens" if self.family == "gpt" else "max_tokens": settings.max_output_tokens,
+            self._output_limit: settings.max_output_tokens,
         }
-        self._options = {name: value for name, value in options.items() if value is not None}
+        self.options = {name: value for name, value in options.items() if value is not None}
         self.fingerprint = " ".join(
-            [f"openai:{self.name}@{self.url}", *(f"{name}={value}" for name, value in self._options.items())]
+            [f"openai:{self.name}@{self.url}", *(f"{name}={value}" for name, value in self.options.items())]
         )
 
+    @property
+    def destination(self) -> str:
+        """Where the notes end up."""
+        if not self._forwarded:
+            return self.host
+        return ollama.CLOUD_HOST if is_loopback(self.host) else f"{self.host} and {ollama.CLOUD_HOST}"
+
+    @property
+    def presumed(self) -> dialects.Dialect:
+        """The dialect for a server that does not say what it is, and so may be a gateway to a hosted service."""
+        if self.settings.family == "llama":
+            return dialects.VLLM
+        return dialects.OPENAI if self._passes_on_gpt else dialects.GATEWAY
+
+    def file_request(self, prompt: Prompt, shape: type[BaseModel]) -> Json:
+        """The body for a request file. One that is written for this machine is taken to be for `vllm run-batch`."""
+        own = is_loopback(self.host) and self.family == "llama"
+        dialect = self.service or (dialects.VLLM if own else self.presumed)
+        return replace(dialect, cache_hints=False).request(self.name, self.options, prompt, shape)
+
     def body(self, prompt: Prompt, shape: type[BaseModel]) -> Json:
-        """The request, in fields that every compatible server takes."""
-        schema = strict_schema(shape, _NOT_ON_AZURE if self._azure else frozenset())
-        return {
-            "model": self.name,
-            "messages": chat_messages(prompt),
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "strict": True, "schema": schema},
-            },
-            "store": False,
-            **self._options,
-        }
+        """The request as the cache knows it, whatever dialect it is sent in."""
+        unsupported = dialects.AZURE.unsupported if self._azure else frozenset()
+        plain = dialects.Dialect(open_models=True, unsupported=unsupported, output_limit=self._output_limit)
+        return plain.request(self.name, self.options, prompt, shape)
 
     def client(self, max_retries: int) -> "OpenAI":
         import httpx2
@@ -112,24 +130,20 @@ class Endpoint:
 
 
 class EndpointModel(CachedModel, ABC):
-    """Live calls and request files send the same bodies, so each can use the answers that the other stored."""
+    """Live calls and request files have the same keys, so each can use the answers that the other stored."""
 
-    def __init__(self, settings: Settings, concurrency: int) -> None:
-        self._endpoint = Endpoint(settings)
-        self.family = self._endpoint.family
-        super().__init__(settings, self._endpoint.fingerprint, concurrency)
+    def __init__(self, endpoint: Endpoint, concurrency: int) -> None:
+        self._endpoint = endpoint
+        self.family: str = endpoint.family
+        super().__init__(endpoint.settings, endpoint.fingerprint, concurrency)
 
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
         jobs = []
         for prompt, shape in requests:
             body = self._endpoint.body(prompt, shape)
             self._check_length(body["messages"])
-            jobs.append(Job(self._key(body), prompt, shape.model_validate_json, partial(self._ask, body)))
+            jobs.append(Job(self._key(body), prompt, shape.model_validate_json, partial(self._ask, shape)))
         return self._run(jobs)
 
     @abstractmethod
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer: ...
-
-
-def prompt_text(body: Json) -> str:
-    return "\n".join(message["content"] for message in body["messages"])
+    def _ask(self, shape: type[BaseModel], job: Job[Shape], stop: Stop) -> StoredAnswer: ...

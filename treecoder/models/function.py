@@ -12,19 +12,19 @@ from treecoder.models.base import FIRST_WAIT, PAID_ATTEMPTS, CachedModel, Invali
 from treecoder.models.cache import StoredAnswer
 from treecoder.models.protocol import Prompt, Reply, Shape
 from treecoder.models.shapes import Json, chat_messages, strict_schema
+from treecoder.models.thoughts import answer_in
 from treecoder.result import Usage
 from treecoder.settings import ModelFunction, Settings
 
 
 class FunctionModel(CachedModel):
-    family = "gpt"
-
     def __init__(self, settings: Settings, function: ModelFunction) -> None:
         if settings.cap_tokens is not None or settings.cap_dollars is not None:
             raise SettingsError("A function counts no tokens, so only cap_calls can limit it.")
         # It may not be safe across threads, so it is called from several only if the user asks.
         concurrency = settings.concurrency if "concurrency" in settings.model_fields_set else 1
         super().__init__(settings, f"function:{fingerprint(function)}", concurrency)
+        self.family: str = settings.family or "gpt"
         self._function = function
 
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
@@ -59,6 +59,6 @@ class FunctionModel(CachedModel):
             raise AnswerError(f"The model's function raised {type(error).__name__}.") from error
         if not isinstance(text, str):
             raise AnswerError(f"The model's function must return JSON as a str, not {type(text).__name__}.")
-        answer = StoredAnswer(text=text, usage=Usage(calls=1))
+        answer = StoredAnswer(text=answer_in(text), usage=Usage(calls=1))
         job.read(answer)
         return answer

@@ -1,24 +1,20 @@
 """A GGUF file, run in this process."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import date
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
 
-import jinja2
 import llama_cpp
 import numpy as np
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from llama_cpp.llama_grammar import json_schema_to_gbnf
 from pydantic import BaseModel, TypeAdapter
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError
 from treecoder.models.base import CachedModel, Job, Stop
 from treecoder.models.cache import StoredAnswer
+from treecoder.models.chat_template import Frame, chat_frame
 from treecoder.models.gguf_file import content_hash, locate
 from treecoder.models.llama import NO_LOGITS, Context, GgufWeights, Tokens
 from treecoder.models.protocol import Prompt, Reply, Shape
@@ -33,23 +29,21 @@ METHOD = 1
 LARGEST_DEFAULT_CONTEXT = 32_768
 LONGEST_ANSWER = 4096
 
-_SYSTEM, _USER = "\ue000", "\ue001"  # stand-ins that no template contains
-_FIXED_DAY = date(2026, 1, 1)
-# Some templates open a reasoning turn whatever they are told. These lead from there to the answer.
-_TO_THE_ANSWER = {"<think>": "\n</think>\n\n", "<|start|>assistant": "<|channel|>final<|message|>"}
 _PROBABILITIES = TypeAdapter(list[float])
 
 
 class GgufModel(CachedModel):
     """Its pool has one thread, which is the only one to touch llama.cpp's context."""
 
-    family = "llama"
     gives_logits = True
 
     def __init__(self, settings: Settings) -> None:
         paths = locate(str(settings.model))
         self._weights = GgufWeights(paths[0])
-        self._frame = _frame(self._weights)
+        self.family: str = settings.family or "llama"
+        frame = _frame(self._weights)
+        self._frame = _frame_tokens(self._weights, frame)
+        self._method = [METHOD, frame.ending] if frame.mended else METHOD
         self._yes, self._no = (_spellings(self._weights, word) for word in ("yes", "no"))
         self._limit = settings.context or min(self._weights.trained_context, LARGEST_DEFAULT_CONTEXT)
         self._longest_answer = settings.max_output_tokens or min(LONGEST_ANSWER, self._limit // 4)
@@ -59,14 +53,14 @@ class GgufModel(CachedModel):
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
         jobs = []
         for prompt, shape in requests:
-            key = self._key(METHOD, vars(prompt), strict_schema(shape))
+            key = self._key(self._method, vars(prompt), strict_schema(shape))
             jobs.append(Job(key, prompt, shape.model_validate_json, partial(self._generate, _grammar(shape))))
         return self._run(jobs)
 
     def weigh(self, requests: Sequence[tuple[Prompt, Sequence[str]]]) -> list[Reply[list[float]]]:
         jobs = []
         for prompt, items in requests:
-            key = self._key(METHOD, vars(prompt), list(items))
+            key = self._key(self._method, vars(prompt), list(items))
             jobs.append(Job(key, prompt, _PROBABILITIES.validate_json, partial(self._weigh, items)))
         return self._run(jobs)
 
@@ -127,30 +121,17 @@ class GgufModel(CachedModel):
         return Usage(calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
 
 
-def _frame(weights: GgufWeights) -> list[Tokens]:
-    """What the file's chat template puts before the system text, before the user's text, and after it."""
+def _frame(weights: GgufWeights) -> Frame:
     bos, eos = llama_cpp.llama_vocab_bos(weights.vocabulary), llama_cpp.llama_vocab_eos(weights.vocabulary)
-    pieces = template_pieces(weights.template, weights.text([bos], special=True), weights.text([eos], special=True))
-    opening, middle, ending = (weights.tokens(piece, special=True) for piece in pieces)
+    return chat_frame(weights.template, weights.text([bos], special=True), weights.text([eos], special=True))
+
+
+def _frame_tokens(weights: GgufWeights, frame: Frame) -> list[Tokens]:
+    opening, middle, ending = (weights.tokens(piece, special=True) for piece in frame[:3])
+    bos = llama_cpp.llama_vocab_bos(weights.vocabulary)
     if llama_cpp.llama_vocab_get_add_bos(weights.vocabulary) and opening[:1] != [bos]:
         opening.insert(0, bos)
     return [opening, middle, ending]
-
-
-def template_pieces(template: str, bos: str, eos: str) -> list[str]:
-    """Render the template around stand-ins. If it has no system role, the system text opens the user's turn."""
-    for turns in ({"system": _SYSTEM, "user": _USER}, {"user": _SYSTEM + NOTE_END + _USER}):
-        try:
-            formatter: Any = Jinja2ChatFormatter(template, eos_token=eos, bos_token=bos)
-            formatter.strftime_now = _FIXED_DAY.strftime  # today's date would change the answers from day to day
-            messages = [{"role": role, "content": content} for role, content in turns.items()]
-            text = formatter(messages=messages, enable_thinking=False).prompt
-        except (jinja2.TemplateError, ValueError, TypeError):
-            continue
-        text += next((rest for ending, rest in _TO_THE_ANSWER.items() if text.rstrip().endswith(ending)), "")
-        if match := re.fullmatch(f"(.*){_SYSTEM}(.*){_USER}(.+)", text, re.DOTALL):
-            return list(match.groups())
-    raise ModelError("This GGUF file has no usable chat template. Pick an instruction-tuned model.")
 
 
 def _spellings(weights: GgufWeights, word: str) -> Tokens:

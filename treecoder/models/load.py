@@ -6,6 +6,8 @@ from treecoder.settings import Settings
 
 
 def load_model(settings: Settings) -> Model:
+    if settings.cap_dollars is not None and None in (settings.price_input, settings.price_output):
+        raise SettingsError("--cap-dollars needs --price-input and --price-output, in dollars a million tokens.")
     if isinstance(settings.model, str) and settings.model.startswith("openai:"):
         if settings.requests is not None:
             from treecoder.models.request_files import RequestFileModel

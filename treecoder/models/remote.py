@@ -1,56 +1,62 @@
-"""Live calls to an OpenAI-compatible server, with retries and prompt caching."""
+"""Live calls to an OpenAI-compatible server: retries, prompt caching, and telling a bad note from a bad server."""
 
-import hashlib
+import logging
 import math
 import random
-import time
+import re
+import threading
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from dataclasses import astuple, replace
 
-import httpx2
-import openai
+from pydantic import BaseModel
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError
 from treecoder.models.base import CHARACTERS_PER_TOKEN, FIRST_WAIT, PAID_ATTEMPTS, Job, Stop
 from treecoder.models.cache import StoredAnswer
-from treecoder.models.endpoint import EndpointModel
+from treecoder.models.dialects import schema_in_words
+from treecoder.models.endpoint import Endpoint, EndpointModel
 from treecoder.models.protocol import Prompt, Shape, T
-from treecoder.models.replies import CacheHintError, Completion, CutOffError, RefusedError, TemporaryError, failure
-from treecoder.models.shapes import NOTE_END, Json, defused
+from treecoder.models.replies import Completion, CutOffError, RefusedError, ServerError, TemporaryError, check_schema
+from treecoder.models.shapes import general, strict_schema
+from treecoder.models.spending import Spending
+from treecoder.models.transport import Transport, UnreachableError
 from treecoder.settings import Settings
+from treecoder.terminal import printable
 
 FREE_ATTEMPTS = 8
-LONGEST_WAIT = 120
+FAILED_NOTES = 3
+"""When this many notes fail with no answer between them, the server is probed."""
 CACHEABLE_TOKENS = 1024
 CACHEABLE_CHARACTERS = CHARACTERS_PER_TOKEN * CACHEABLE_TOKENS
 
-
-class _UnreachableError(TemporaryError):
-    pass
-
-
-class _StallError(AnswerError):
-    """The server may well have charged for it, so it counts among the paid attempts."""
+_PROBE = Prompt("This request tests the connection.", "<note>\nNothing to report.\n</note>", "")
+_LONGEST_MESSAGE = 400
 
 
 class RemoteModel(EndpointModel):
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, settings.concurrency)
-        self.host = self._endpoint.host
-        self._client = self._endpoint.client(max_retries=0)
-        self._sends_hints = self.family == "gpt"
-        self._has_answered = False
+        endpoint = Endpoint(settings)
+        self._transport = Transport(endpoint)
+        if endpoint.family_is_a_guess:
+            with suppress(UnreachableError):  # the cache may hold every answer
+                if self._transport.dialect().open_models:
+                    endpoint = Endpoint(settings.model_copy(update={"family": "llama"}))
+        super().__init__(endpoint, settings.concurrency)
+        self.host = endpoint.destination
+        self._has_answered = self._has_estimated = False
         self._warm: deque[int] = deque(maxlen=16 * settings.concurrency)
+        self._failing: set[int] = set()
+        self._probing = threading.Lock()
 
     def _first(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
         """Requests sent together all miss the server's cache, so one goes ahead for each long note that is new."""
         by_prefix = {_prefix(job.prompt): job for job in reversed(jobs) if _cacheable(job.prompt)}
         return [job for prefix, job in by_prefix.items() if prefix not in self._warm]
 
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer:
+    def _ask(self, shape: type[BaseModel], job: Job[Shape], stop: Stop) -> StoredAnswer:
         attempts: Counter[bool] = Counter()
 
         def worth_retrying(error: BaseException) -> bool:
@@ -58,56 +64,96 @@ class RemoteModel(EndpointModel):
                 return False
             free = isinstance(error, TemporaryError)
             attempts[free] += 1
-            wrong_address = isinstance(error, _UnreachableError) and not self._has_answered
+            wrong_address = isinstance(error, UnreachableError) and not self._has_answered
             return attempts[free] < (FREE_ATTEMPTS if free and not wrong_address else PAID_ATTEMPTS)
 
         retrying = Retrying(retry=retry_if_exception(worth_retrying), wait=_wait, sleep=stop.sleep, reraise=True)
         try:
-            return retrying(self._attempt, body, job)
-        except _UnreachableError as error:
+            return retrying(self._attempt, shape, job)
+        except UnreachableError as error:
             raise ModelError(str(error)) from None
-        except CutOffError as error:
-            crowded = error.tokens.input_tokens > max(CACHEABLE_TOKENS, error.tokens.output_tokens)
-            if crowded and self._endpoint.settings.max_output_tokens is None:
+        except PromptTooLongError:
+            raise
+        except AnswerError as error:
+            if isinstance(error, CutOffError) and self._settings.max_output_tokens is None and _crowded(error.tokens):
                 raise PromptTooLongError("The prompt leaves no room in the model's context for its answer.") from None
-            raise
+            raise self._diagnosed(error, job.prompt, shape, stop) from None
 
-    def _attempt(self, body: Json, job: Job[Shape]) -> StoredAnswer:
-        self.meter.start_call()
-        try:
-            completion = Completion.parse(self._post(_with_hints(body, job.prompt) if self._sends_hints else body))
-        except CacheHintError:
-            self._sends_hints = False
-            raise
-        self._has_answered = True
-        self.meter.add(completion.tokens)
+    def _attempt(self, shape: type[BaseModel], job: Job[Shape]) -> StoredAnswer:
+        completion = self._call(job.prompt, shape)
         if (prefix := _prefix(job.prompt)) not in self._warm:
             self._warm.append(prefix)
-        answer = completion.answer(body)
+        answer = completion.answer(_text(job.prompt))
         job.read(answer)
+        self._failing.clear()
         return answer
 
-    def _post(self, body: Json) -> bytes:
-        # The SDK's typed `create` spends more time rebuilding the body and the reply than all the rest of a call.
+    def _call(self, prompt: Prompt, shape: type[BaseModel]) -> Completion:
+        dialect = self._transport.dialect()
+        self.meter.start_call()
+        completion = self._transport.complete(dialect, prompt, shape)
+        self._has_answered = True
+        self.meter.add(self._tokens(prompt, completion))
+        self._transport.check(dialect, completion)
+        return completion
+
+    def _tokens(self, prompt: Prompt, completion: Completion) -> Spending:
+        """The server's counts, or estimates where it gives none, so that the caps still hold."""
+        counted = completion.tokens
+        tokens = replace(
+            counted,
+            input_tokens=counted.input_tokens or math.ceil(len(_text(prompt)) / CHARACTERS_PER_TOKEN),
+            output_tokens=counted.output_tokens or math.ceil(completion.characters / CHARACTERS_PER_TOKEN),
+        )
+        if tokens != counted and not self._has_estimated:
+            self._has_estimated = True
+            logging.getLogger("treecoder").warning("The server does not count tokens, so spending is estimated.")
+        return tokens
+
+    def _diagnosed(self, error: AnswerError, prompt: Prompt, shape: type[BaseModel], stop: Stop) -> AnswerError:
+        """The error that fails a note. Raises the one that stops the run, if the server fails whatever it is sent."""
+        with self._probing:
+            stop.check()
+            unexplained = isinstance(error, ServerError) and error.said and not (self._has_answered or self._failing)
+            self._failing.add(_prefix(prompt))
+            if len(self._failing) < FAILED_NOTES:
+                fault = unexplained and self._probe(shape, prompt.note)
+                return AnswerError(f"The server also fails a request that holds no note. {fault}") if fault else error
+            self._failing.clear()
+            if not (fault := self._probe(shape, prompt.note)):
+                return error
+            fatal = ModelError(
+                f"Stopped: {FAILED_NOTES} notes in a row failed, and so did a request with no note. {fault}"
+            )
+            self.interrupt(fatal)  # before the next failure takes the lock
+            raise fatal from None
+
+    def _probe(self, shape: type[BaseModel], note: str) -> str | None:
+        """What goes wrong with a like request that holds no patient's text, in the server's own words."""
+        prompt, reply = replace(_PROBE, task=schema_in_words(shape)), ""
         try:
-            return self._client.post("/chat/completions", body=body, cast_to=httpx2.Response).content
-        except openai.APIStatusError as error:
-            problem = failure(error.status_code, error.body)
-            if isinstance(problem, TemporaryError):
-                problem.retry_after = _retry_after(error.response.headers)
-                if error.response.headers.get("x-should-retry") == "false":
-                    problem = RefusedError(str(problem))
-                elif (problem.retry_after or 0) > LONGEST_WAIT:
-                    problem = ModelError(f"{self.host} asks for a wait of {problem.retry_after:.0f} s. Run again then.")
-            raise problem from None
-        except openai.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                raise _UnreachableError(
-                    f"Cannot connect to {self._endpoint.url}. Check --base-url, and that the server is running."
-                ) from None
-            if isinstance(error, openai.APITimeoutError):
-                raise _StallError(f"{self.host} did not answer in time. Raise --timeout.") from None
-            raise TemporaryError(f"{self.host} kept dropping the connection.") from None
+            completion = self._call(prompt, shape)
+            reply = completion.words
+            check_schema(completion.answer(_text(prompt)), strict_schema(general(shape)))
+        except AnswerError as error:
+            said = printable(error.said if isinstance(error, ServerError) else reply)[:_LONGEST_MESSAGE]
+            return f"{error} It said: {said}" if said and not _quotes(said, note) else str(error)
+        return None
+
+
+def _quotes(message: str, note: str) -> bool:
+    """Whether four words in a row are the note's: a server may give a batch's one error to all its requests."""
+    said, written = (re.findall(r"\w+", text.lower()) for text in (message, note))
+    text = " ".join(written)
+    return any(" ".join(said[start : start + 4]) in text for start in range(len(said) - 3))
+
+
+def _text(prompt: Prompt) -> str:
+    return "\n".join(astuple(prompt))
+
+
+def _crowded(tokens: Spending) -> bool:
+    return tokens.input_tokens > max(CACHEABLE_TOKENS, tokens.output_tokens)
 
 
 def _prefix(prompt: Prompt) -> int:
@@ -116,31 +162,6 @@ def _prefix(prompt: Prompt) -> int:
 
 def _cacheable(prompt: Prompt) -> bool:
     return len(prompt.system) + len(prompt.note) >= CACHEABLE_CHARACTERS
-
-
-def _with_hints(body: Json, prompt: Prompt) -> Json:
-    """Mark the end of the note. Left alone, newer models cache the whole prompt, at a surcharge, and never match it."""
-    prompt = defused(prompt)
-    explicit = {"mode": "explicit"}
-    parts = [
-        {"type": "text", "text": prompt.note + NOTE_END, "prompt_cache_breakpoint": explicit},
-        {"type": "text", "text": prompt.task},
-    ]
-    return body | {
-        "messages": [*body["messages"][:-1], {"role": "user", "content": parts}],
-        "prompt_cache_options": explicit,
-        "prompt_cache_key": hashlib.sha256((prompt.system + prompt.note).encode()).hexdigest()[:32],
-    }
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if math.isfinite(seconds := float(headers[header]) * unit):
-                return max(0, seconds)
-    with suppress(KeyError, ValueError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
 
 
 def _wait(state: RetryCallState) -> float:

@@ -1,19 +1,23 @@
 """Reads a chat completion, live or from a batch, into an answer or a typed error.
 
-A server's error message can repeat the prompt, so it is searched but never shown.
+A server's error message can repeat the prompt, so it is searched, and shown only for a request that holds no note.
 """
 
+import json
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
 from treecoder.errors import AnswerError, ModelError, PromptTooLongError, TreecoderError
+from treecoder.models.base import InvalidAnswerError
 from treecoder.models.cache import StoredAnswer
-from treecoder.models.endpoint import prompt_text
 from treecoder.models.shapes import Json
 from treecoder.models.spending import Spending
+from treecoder.models.thoughts import answer_in
 from treecoder.result import Usage
+
+OLLAMA_FINGERPRINT = "fp_ollama"
 
 _NO_MONEY = {
     "insufficient_quota",
@@ -25,7 +29,9 @@ _NO_MONEY = {
 }
 _FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _TOO_LONG_CODES = {"context_length_exceeded", "exceed_context_size_error", "string_above_max_length"}
-_TOO_LONG = re.compile(r"context (length|size|window)|maximum model length|(prompt|input) is too long", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context (length|size|window)|maximum model length|(prompt|input) is too long|input token count", re.IGNORECASE
+)
 _UNSUPPORTED = "Use a model and server with structured output (json_schema)"
 _CURES = {
     "temperature": "Leave out --temperature",
@@ -41,13 +47,21 @@ _FIELD = re.compile("|".join(name for name in _CURES if "_" in name))  # a note 
 _PIECE = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]+")
 _FEWEST_TOKENS_PER_PIECE = 0.8
 _SMALLEST_CUT = 256  # half the smallest context; a lower count means that the server does not count
+_CONTEXT_STEP = 1024  # Ollama may also cut a prompt to exactly its context, which is a multiple of this
 
 
-class RefusedError(AnswerError):
+class ServerError(AnswerError):
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message)
+        self.said = said
+        """The server's own words, which may quote the note."""
+
+
+class RefusedError(ServerError):
     """Asking again would not help."""
 
 
-class TemporaryError(AnswerError):
+class TemporaryError(ServerError):
     """The server is busy or briefly broken."""
 
     retry_after: float | None = None
@@ -57,10 +71,6 @@ class CutOffError(AnswerError):
     def __init__(self, tokens: Spending) -> None:
         super().__init__("The model's answer was cut off. Raise --max-output-tokens or the server's context.")
         self.tokens = tokens
-
-
-class CacheHintError(AnswerError):
-    """The server does not know the fields that steer prompt caching."""
 
 
 _Count = Annotated[int, BeforeValidator(lambda count: count or 0)]
@@ -74,12 +84,14 @@ class _PromptTokens(BaseModel):
 class _Tokens(BaseModel):
     prompt_tokens: _Count = 0
     completion_tokens: _Count = 0
+    total_tokens: _Count = 0
     prompt_tokens_details: _PromptTokens | None = None
 
 
 class _Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
+    thought: Any = Field(default=None, validation_alias=AliasChoices("reasoning", "reasoning_content", "thinking"))
 
 
 class _Choice(BaseModel):
@@ -90,24 +102,38 @@ class _Choice(BaseModel):
 class Completion(BaseModel):
     choices: list[_Choice]
     usage: _Tokens | None = None
+    system_fingerprint: Any = None
 
     @classmethod
     def parse(cls, reply: object) -> "Completion":
         try:
             return cls.model_validate_json(reply) if isinstance(reply, bytes) else cls.model_validate(reply)
         except ValidationError:
-            raise AnswerError("The server's reply was not a chat completion.") from None
+            said = reply.decode(errors="replace") if isinstance(reply, bytes) else ""
+            raise ServerError("The server's reply was not a chat completion.", said) from None
 
     @property
     def tokens(self) -> Spending:
         usage = self.usage or _Tokens()
         details = usage.prompt_tokens_details or _PromptTokens()
-        return Spending(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens, **dict(details))
+        written = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)  # Gemini's total has thoughts
+        return Spending(input_tokens=usage.prompt_tokens, output_tokens=written, **dict(details))
 
-    def answer(self, body: Json) -> StoredAnswer:
-        """The answer to the request with this body, not yet checked against its shape."""
+    @property
+    def words(self) -> str:
+        return "".join(choice.message.refusal or choice.message.content or "" for choice in self.choices)
+
+    @property
+    def characters(self) -> int:
+        """How much the model wrote, thoughts included."""
+        return len(self.words) + sum(len(str(choice.message.thought or "")) for choice in self.choices)
+
+    def answer(self, prompt: str) -> StoredAnswer:
+        """The answer to the prompt with this text, not yet checked against its shape."""
         tokens = self.tokens
-        if _SMALLEST_CUT <= tokens.input_tokens < _FEWEST_TOKENS_PER_PIECE * len(_PIECE.findall(prompt_text(body))):
+        full = self.system_fingerprint == OLLAMA_FINGERPRINT and tokens.input_tokens % _CONTEXT_STEP == 0
+        fewest = _FEWEST_TOKENS_PER_PIECE * len(_PIECE.findall(prompt))
+        if tokens.input_tokens >= _SMALLEST_CUT and (full or tokens.input_tokens < fewest):
             raise PromptTooLongError(
                 f"The server cut the prompt to {tokens.input_tokens} tokens. "
                 "Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or give its size with --context."
@@ -122,13 +148,24 @@ class Completion(BaseModel):
         if not choice.message.content:
             raise AnswerError("The model's answer was empty.")
         usage = Usage(calls=1, input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens)
-        return StoredAnswer(text=choice.message.content, usage=usage)
+        return StoredAnswer(text=answer_in(choice.message.content), usage=usage)
+
+
+def check_schema(answer: StoredAnswer, schema: Json) -> None:
+    from jsonschema import Draft202012Validator
+
+    try:
+        valid = Draft202012Validator(schema).is_valid(json.loads(answer.text))
+    except (ValueError, RecursionError):
+        valid = False
+    if not valid:
+        raise InvalidAnswerError
 
 
 def error_fields(reply: Any) -> Json:
     """The innermost error object, which servers wrap to different depths."""
-    while isinstance(reply, dict) and reply.get("error"):
-        reply = reply["error"]
+    while inner := reply.get("error") if isinstance(reply, dict) else isinstance(reply, list) and reply and reply[0]:
+        reply = inner
     return reply if isinstance(reply, dict) else {"message": reply}
 
 
@@ -137,6 +174,7 @@ def failure(status: int, reply: Any) -> TreecoderError:
     fields = error_fields(reply)
     labels = {str(fields.get("code")), str(fields.get("type"))}
     message, param = str(fields.get("message")), str(fields.get("param"))
+    said = str(fields.get("message", fields) or "")
     if status == 402 or labels & _NO_MONEY:
         return ModelError("The account has no credit left, or is at its spending limit. Add credit or raise the limit.")
     if status == 401:
@@ -156,9 +194,9 @@ def failure(status: int, reply: Any) -> TreecoderError:
     if status == 413 or labels & _TOO_LONG_CODES or (status in (400, 422) and _TOO_LONG.search(message)):
         return PromptTooLongError("The prompt does not fit the model's context.")
     if status in (408, 409, 429) or status >= 500:
-        return TemporaryError(f"The server kept failing (HTTP {status}). Run again later, or lower --concurrency.")
-    if "prompt_cache" in f"{param} {message}":
-        return CacheHintError("The server refused the fields for prompt caching.")
+        return TemporaryError(
+            f"The server kept failing (HTTP {status}). Run again later, or lower --concurrency.", said
+        )
     if field := param if param in _CURES else next(iter(_FIELD.findall(message)), None):
         return ModelError(f"The server refused the request's `{field}`. {_CURES[field]}.")
-    return RefusedError(f"The server refused the request (HTTP {status}). Its own log says why.")
+    return RefusedError(f"The server refused the request (HTTP {status}).", said)

@@ -1,6 +1,7 @@
 """A folder that holds exactly the requests still unanswered, as files in the OpenAI Batch format."""
 
 import json
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, PromptTooLongError, SettingsError
-from treecoder.models.base import InvalidAnswerError, Job, Stop
+from treecoder.models.base import Job, Stop
 from treecoder.models.cache import StoredAnswer
 from treecoder.models.endpoint import Endpoint, EndpointModel
 from treecoder.models.protocol import Shape
@@ -24,6 +25,8 @@ ROUTE: Literal["/v1/chat/completions"] = "/v1/chat/completions"
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 ATTEMPTS = 2
+QUEUE_TOKENS = 2_000_000
+"""What OpenAI lets a low tier queue for one model."""
 _KEY = slice(len('{"custom_id": "'), len('{"custom_id": "') + 64)
 
 
@@ -47,6 +50,9 @@ class Manifest(BaseModel):
     uploads: dict[str, Upload] = {}
     """By the name of the request file, from its upload until its answers are collected."""
     failures: dict[str, Failure] = {}
+    held: list[str] = []
+    """Files that were submitted, and wait for room in the server's queue."""
+    queue_tokens: int = QUEUE_TOKENS
 
     def record(self, key: str, error: AnswerError) -> None:
         attempts = self.failures[key].attempts + 1 if key in self.failures else 1
@@ -68,7 +74,7 @@ class RequestFolder:
         self.waiting: dict[str, tuple[str, int]] = {}
         """The file and offset of each request."""
         self.counts: Counter[str] = Counter()
-        self._sizes: Counter[str] = Counter()
+        self.sizes: Counter[str] = Counter()
         self._manifest_path = path / "manifest.json"
         self._seen: tuple[int, int] | None = None
         self._thread_lock = threading.Lock()
@@ -125,13 +131,31 @@ class RequestFolder:
             else:
                 with replacing(path) as kept, path.open("rb") as lines:
                     kept.writelines(line for line in lines if line[_KEY].decode() not in keys)
+        self._reread()
+
+    def split(self, name: str, size: int) -> str | None:
+        """Keep in a file the requests that fit in `size` bytes, one at least. Names the new file with the rest."""
+        if self.sizes[name] <= size or self.counts[name] == 1:
+            return None
+        starts = sorted(offset for file, offset in self.waiting.values() if file == name)
+        cut = max(starts[1], *(start for start in starts if start <= size))
+        rest = self._new_file()
+        # If this is cut short, the next run writes the lost requests again. Requests in both files would be paid twice.
+        with replacing(self.path / rest) as tail, (self.path / name).open("r+b") as file:
+            file.seek(cut)
+            shutil.copyfileobj(file, tail)
+            file.truncate(cut)
+        self._reread()
+        return rest
+
+    def _reread(self) -> None:
         self.save()
         self._seen = None
         self._catch_up()
 
     def _has_room(self, name: str, line: bytes) -> bool:
-        fits = self.counts[name] < MAX_REQUESTS and self._sizes[name] + len(line) <= MAX_BYTES
-        return fits and name not in self.manifest.uploads
+        fits = self.counts[name] < MAX_REQUESTS and self.sizes[name] + len(line) <= MAX_BYTES
+        return fits and name not in self.manifest.uploads and name not in self.manifest.held
 
     def _new_file(self) -> str:
         while True:
@@ -152,21 +176,21 @@ class RequestFolder:
                 raise InputError(
                     f"{self._manifest_path} is not a manifest that this version can read. Use another folder."
                 ) from None
-            self._seen, self.waiting, self.counts, self._sizes = seen, {}, Counter(), Counter()
+            self._seen, self.waiting, self.counts, self.sizes = seen, {}, Counter(), Counter()
         for name in self.manifest.files:
             path = self.path / name
-            if path.exists() and path.stat().st_size > self._sizes[name]:
+            if path.exists() and path.stat().st_size > self.sizes[name]:
                 self._index(path)
 
     def _index(self, path: Path) -> None:
         with path.open("r+b") as file:
-            file.seek(self._sizes[path.name])
+            file.seek(self.sizes[path.name])
             for line in file:
                 if not line.endswith(b"\n"):  # its writer was killed
-                    file.truncate(self._sizes[path.name])
+                    file.truncate(self.sizes[path.name])
                     break
-                self.waiting[line[_KEY].decode()] = (path.name, self._sizes[path.name])
-                self._sizes[path.name] += len(line)
+                self.waiting[line[_KEY].decode()] = (path.name, self.sizes[path.name])
+                self.sizes[path.name] += len(line)
                 self.counts[path.name] += 1
 
 
@@ -176,10 +200,10 @@ class RequestFileModel(EndpointModel):
     def __init__(self, settings: Settings, path: Path) -> None:
         if not settings.cache:
             raise SettingsError("--requests takes its answers from the cache, so it cannot run with --no-cache.")
-        super().__init__(settings, concurrency=1)
+        super().__init__(Endpoint(settings), concurrency=1)
         self._folder = RequestFolder(path, self._endpoint)
 
-    def _ask(self, body: Json, job: Job[Shape], stop: Stop) -> StoredAnswer:
+    def _ask(self, shape: type[BaseModel], job: Job[Shape], stop: Stop) -> StoredAnswer:
         with self._folder.locked():
             failure = self._folder.manifest.failures.get(job.key)
             if failure and failure.too_long:
@@ -187,10 +211,10 @@ class RequestFileModel(EndpointModel):
             if failure and failure.attempts >= ATTEMPTS:
                 raise AnswerError(f"A request failed twice. {failure.reason}")
             if job.key not in self._folder.waiting:
-                self._folder.add(job.key, body)
+                self._folder.add(job.key, self._endpoint.file_request(job.prompt, shape))
         raise AnswerPendingError(f"Waiting for answers to the requests in {self._folder.path}.")
 
-    def _rejected(self, key: str) -> None:
+    def _rejected(self, key: str, error: AnswerError) -> None:
         with self._folder.locked():
-            self._folder.manifest.record(key, InvalidAnswerError())
+            self._folder.manifest.record(key, error)
             self._folder.save()

@@ -35,6 +35,12 @@ def chat_messages(prompt: Prompt) -> list[Json]:
     return [*system, {"role": "user", "content": prompt.note + NOTE_END + prompt.task}]
 
 
+def general(shape: type[BaseModel]) -> type[BaseModel]:
+    """The shape that this one narrows through `json_schema_extra`, which can pass a hosted service's limits."""
+    models = (base for base in shape.__mro__ if issubclass(base, BaseModel))
+    return next(base for base in models if not base.model_config.get("json_schema_extra"))
+
+
 def strict_schema(shape: type[BaseModel], without: frozenset[str] = frozenset()) -> Json:
     """The JSON Schema of a shape, with every field required and no others allowed.
 

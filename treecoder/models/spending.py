@@ -3,7 +3,7 @@
 import threading
 from dataclasses import astuple, dataclass
 
-from treecoder.errors import SettingsError, SpendingCapError
+from treecoder.errors import SpendingCapError
 from treecoder.settings import Settings
 
 CACHE_WRITE_SURCHARGE = 0.25
@@ -39,8 +39,6 @@ class Meter:
         self.spent = Spending()
         self._settings = settings
         self._lock = threading.Lock()
-        if settings.cap_dollars is not None and self.dollars is None:
-            raise SettingsError("--cap-dollars needs --price-input and --price-output, in dollars a million tokens.")
 
     @property
     def dollars(self) -> float | None:

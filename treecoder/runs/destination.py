@@ -15,7 +15,7 @@ def check_destination(settings: Settings, is_mimic: bool, allow_remote: bool) ->
         return None
     from treecoder.models.endpoint import Endpoint, is_loopback
 
-    host = Endpoint(settings).host
+    host = Endpoint(settings).destination
     if is_mimic and not allow_remote and not is_loopback(host):
         raise SettingsError(
             f"These notes are from MIMIC, whose data agreement restricts sending them to a service such as {host}. "
