@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from support.echo import Echo, ask, model_at
 from support.scripted_server import Http, completion, error, first
 
-from treecoder.errors import AnswerError
+from treecoder.errors import AnswerError, TreecoderError
 from treecoder.models.endpoint import Endpoint
 from treecoder.models.protocol import Prompt
 from treecoder.models.thoughts import CLOSERS, answer_in
@@ -106,7 +106,7 @@ def test_a_field_that_a_gateway_refuses_is_not_sent_again(server, field, refusal
 @pytest.mark.parametrize("shown", [json.dumps, repr])
 def test_an_error_that_repeats_the_request_does_not_let_the_server_store_it(server, shown):
     server.fault = lambda body: error(400, f"Bad request: {shown(body)}")
-    with pytest.raises(AnswerError):
+    with pytest.raises(TreecoderError):
         ask(model_at(server), "a", note="She fell at the store.")
     assert all(body["store"] is False for body in server.requests)
 

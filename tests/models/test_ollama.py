@@ -112,9 +112,7 @@ def test_the_real_one_names_a_missing_model():
 def test_the_offline_recipe_codes_a_note(empty_cache, tmp_path, capsys):
     (tmp_path / "note.txt").write_text("Assessment: gout.")
     model = f"--model openai:smollm --base-url {os.environ['TREECODER_TEST_OLLAMA']} --context 8192 --temperature 0"
-    assert (
-        main(["code", str(tmp_path / "note.txt"), *model.split(), *"--strategy paper --max-questions 1 --json".split()])
-        == 0
-    )
+    flags = f"{model} --strategy paper --max-questions 1 --json"
+    assert main(["code", str(tmp_path / "note.txt"), *flags.split()]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["complete"] and result["usage"]["input_tokens"] > 0 and "prompts:llama" in result["signature"]

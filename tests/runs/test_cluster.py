@@ -33,16 +33,19 @@ def test_a_cluster_gives_the_coders_results_though_a_worker_is_killed(ray):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "share"),
+    ("nodes", "actors", "share"),
     [
-        ([{"CPU": 2.0}], (2, 0)),
-        ([{"memory": 1.0}, {"CPU": 64.0}], (8, 0)),
-        ([{"CPU": 2.0}, {"CPU": 16.0, "GPU": 4.0}], (4, 1)),
-        ([{"memory": 1.0}], (1, 0)),
+        ([{"CPU": 2.0}], None, (1, 2, 0)),
+        ([{"CPU": 8.0}], 4, (4, 2, 0)),
+        ([{"memory": 1.0}, {"CPU": 16.0}, {"CPU": 64.0}], None, (10, 8, 0)),
+        ([{"CPU": 2.0}, {"CPU": 16.0, "GPU": 4.0}], None, (4, 4, 1)),
+        ([{"CPU": 16.0, "GPU": 4.0}], 2, (2, 8, 2)),
+        ([{"CPU": 16.0, "GPU": 2.0}], 3, (3, 5, 0.5)),
+        ([{"memory": 1.0}], None, (None, 1, 0)),
     ],
 )
-def test_a_gguf_actors_share_of_the_cluster(nodes, share):
-    assert gguf_share(nodes) == share
+def test_a_gguf_actors_share_of_the_cluster(nodes, actors, share):
+    assert gguf_share(nodes, actors) == share
 
 
 @real
@@ -55,7 +58,7 @@ def test_a_gguf_actor_gets_the_nodes_cores(ray, tmp_path):
 
     notes = ray.data.from_items([{"id": str(n), "text": "Has gout."} for n in range(10)])
     coded = code_dataset(notes, model=os.environ["TREECODER_TEST_GGUF"], strategy=threads)
-    coded.write_parquet(tmp_path / "out")  # the actor leaves no core for this step while it runs
+    coded.write_parquet(tmp_path / "out")
     assert ray.data.read_parquet(tmp_path / "out").count() == 10
     assert (tmp_path / "threads").read_text() == "2"
 

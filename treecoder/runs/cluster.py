@@ -1,6 +1,7 @@
 """The same `Coder` on a Ray cluster."""
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treecoder.coder import Coder, announce
 from treecoder.corpus import Note
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _OF_ONE_PROCESS = ("cap_calls", "cap_tokens", "cap_dollars", "requests")
 _NOTES_A_BATCH = 128
 _NOTES_A_GGUF_BATCH = 4  # a note can take minutes, and a batch is not shared between actors
-_MOST_THREADS = 8  # more add little, since writing is bound by the memory's speed
+_CORES_A_GGUF = 8
 
 
 def code_dataset(
@@ -25,17 +26,15 @@ def code_dataset(
     id_column: str = "id",
     text_column: str = "text",
     actors: int | None = None,
-    cpus: int | None = None,
-    gpus: float | None = None,
     allow_remote: bool = False,
     **settings: Any,
 ) -> "Dataset":
     """A row for each note, in any order: `id`, `complete`, `error`, `codes`, and the whole `result` as JSON.
 
-    It takes `Coder`'s keywords. Without `actors`, the pool of coders grows to fill the cluster. `cpus` and `gpus`
-    are each actor's: by default one core, or for a GGUF file a GPU, if there is one, and up to 8 cores.
+    It takes `Coder`'s keywords. Without `actors`, the pool of coders grows to fill the cluster.
     """
     with needs_extra("ray"):
+        import ray
         from ray.data import ActorPoolStrategy
 
     checked = checked_settings(settings)
@@ -48,30 +47,37 @@ def code_dataset(
     refuse_repeats(str(row[id_column]) for row in notes.select_columns([id_column]).iter_rows())
     if host:
         announce(host)
-    gguf = isinstance(checked.model, str) and checked.model != "builtin" and not host
-    default_cpus, default_gpus = gguf_share(_nodes()) if gguf else (1, 0)
+    options: dict[str, Any] = {"batch_size": _NOTES_A_BATCH, "compute": ActorPoolStrategy(size=actors), "num_cpus": 1}
+    if str(checked.model).lower().endswith(".gguf") and not host:
+        share = gguf_share([node["Resources"] for node in ray.nodes() if node["Alive"]], actors)
+        options = {
+            "batch_size": _NOTES_A_GGUF_BATCH,
+            "compute": ActorPoolStrategy(min_size=actors or 1, max_size=share.actors),
+            "num_cpus": max(1, share.threads - 1),  # with no core left to read the notes, Ray waits for ever
+            "num_gpus": share.gpus,
+            "runtime_env": {"env_vars": {"OMP_NUM_THREADS": str(share.threads)}},
+        }
     return notes.select_columns([id_column, text_column]).map_batches(
-        _Actor,
-        fn_constructor_args=(id_column, text_column, settings),
-        batch_format="pyarrow",
-        batch_size=_NOTES_A_GGUF_BATCH if gguf else _NOTES_A_BATCH,
-        compute=ActorPoolStrategy(size=actors),
-        num_cpus=default_cpus if cpus is None else cpus,  # Ray sets OMP_NUM_THREADS from it
-        num_gpus=default_gpus if gpus is None else gpus,
+        _Actor, fn_constructor_args=(id_column, text_column, settings), batch_format="pyarrow", **options
     )
 
 
-def _nodes() -> list[dict[str, float]]:
-    import ray
+class Share(NamedTuple):
+    actors: int | None
+    threads: int
+    gpus: float
 
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
-
-def gguf_share(nodes: list[dict[str, float]]) -> tuple[int, int]:
-    """The cores and GPUs for an actor, such that it fits every node that it can use, or every GPU."""
-    a_gpu = [node.get("CPU", 0) // node["GPU"] for node in nodes if node.get("GPU")]
-    cores = min(a_gpu or [node["CPU"] for node in nodes if node.get("CPU")], default=1)
-    return max(1, min(int(cores), _MOST_THREADS)), int(bool(a_gpu))
+def gguf_share(nodes: list[dict[str, float]], actors: int | None) -> Share:
+    """Divide the nodes between the actors: by default one to a GPU, or without GPUs one to 8 cores."""
+    usable = [node for node in nodes if node.get("GPU") and node.get("CPU")] or [n for n in nodes if n.get("CPU")]
+    if not usable:  # the workers are yet to be started
+        return Share(actors, 1, 0)
+    cores, gpus = (int(min(node.get(kind, 0) for node in usable)) for kind in ("CPU", "GPU"))
+    a_node = math.ceil(actors / len(usable)) if actors else gpus or max(1, cores // _CORES_A_GGUF)
+    threads = max(1, cores // a_node)
+    room = sum(int(node.get("GPU") or node["CPU"] // threads) for node in usable)
+    return Share(actors or room, threads, gpus and (gpus // a_node or 1 / math.ceil(a_node / gpus)))
 
 
 class _Actor:
