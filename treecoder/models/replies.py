@@ -164,8 +164,8 @@ def check_schema(answer: StoredAnswer, schema: Json) -> None:
 
 def error_fields(reply: Any) -> Json:
     """The innermost error object, which servers wrap to different depths."""
-    while inner := reply.get("error") if isinstance(reply, dict) else isinstance(reply, list) and reply and reply[0]:
-        reply = inner
+    while (isinstance(reply, dict) and reply.get("error")) or (isinstance(reply, list) and reply):
+        reply = reply[0] if isinstance(reply, list) else reply["error"]
     return reply if isinstance(reply, dict) else {"message": reply}
 
 
