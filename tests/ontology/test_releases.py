@@ -3,6 +3,7 @@ import http.server
 import shutil
 import threading
 import zipfile
+from datetime import date
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from treecoder import Coder
 from treecoder.cli import main
 from treecoder.errors import InputError, SettingsError, SetupError
-from treecoder.ontology import load_ontology
+from treecoder.ontology import load_ontology, release_in_force
 from treecoder.ontology.index import read_index
 from treecoder.ontology.releases import INDEX_PARTS, add_release, list_releases, part_of
 
@@ -114,6 +115,18 @@ def test_a_taken_or_unsafe_name_is_refused(cdc_zip, name):
 def test_an_unreadable_source_is_named(cdc_zip, source):
     with pytest.raises(InputError, match="Cannot read"):
         add_release([source])
+
+
+def test_a_day_picks_its_release(cdc_zip, tmp_path):
+    assert release_in_force(date(2026, 4, 1)) == release_in_force(date(2026, 9, 30)) == "2026-04"
+    with pytest.raises(InputError, match="fiscal year 2026.*treecoder release add"):
+        release_in_force(date(2026, 3, 31))
+    (tmp_path / "t.xml").write_text(TABULAR.replace("1999", "2026"))
+    add_release([tmp_path / "t.xml"], "autumn")
+    assert release_in_force(date(2025, 10, 1)) == release_in_force(date(2026, 3, 31)) == "autumn"
+    assert release_in_force(date(2026, 4, 1)) == "2026-04"
+    with pytest.raises(InputError, match="before 1 October 2015"):
+        release_in_force(date(2015, 9, 30))
 
 
 def test_an_unknown_release_names_the_cure(cdc_zip):

@@ -1,6 +1,6 @@
 """One release of ICD-10-CM as an immutable tree."""
 
-from treecoder.ontology.releases import BUNDLED, load_ontology
+from treecoder.ontology.releases import BUNDLED, load_ontology, release_in_force
 from treecoder.ontology.tree import Instruction, Node, Ontology, normalise_code
 
-__all__ = ["BUNDLED", "Instruction", "Node", "Ontology", "load_ontology", "normalise_code"]
+__all__ = ["BUNDLED", "Instruction", "Node", "Ontology", "load_ontology", "normalise_code", "release_in_force"]

@@ -6,6 +6,7 @@ An added release is a folder of the CDC's own XML, so it outlives any change to 
 import re
 import zlib
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from treecoder.errors import InputError, SetupError
+from treecoder.ontology.periods import Period, fiscal_year, period_named
 from treecoder.ontology.tree import Ontology, StoredTree
 from treecoder.storage import home, replacing
 
@@ -25,6 +27,7 @@ TABULAR = "tabular"
 INDEX_PARTS = ("index", "eindex", "neoplasm", "drug")
 
 _TREE_FORMAT = 1
+_FIRST_DAY = date(2015, 10, 1)
 _LARGEST_FILE = 200_000_000
 _NAME = re.compile(r"\w[\w.-]*")
 
@@ -41,6 +44,33 @@ def list_releases() -> dict[str, list[str]]:
         if _NAME.fullmatch(folder.name)
     }
     return {BUNDLED: [TABULAR], **added}
+
+
+def period_of(release: str) -> Period | None:
+    """The days for which a release was issued, if it has a tabular list that says."""
+    tabular = part_of(release, TABULAR)
+    if tabular is None:
+        return None
+    with tabular.open("rb") as file:
+        version = re.search(rb"<version>\s*(\d{4})", file.read(4096))
+    return period_named(release) or (period_named(version[1].decode()) if version else None)
+
+
+def release_in_force(day: date) -> str:
+    """The installed release that covers a day. An April update takes over from its year's release."""
+    covering = {name: period.first for name in list_releases() if (period := period_of(name)) and period.covers(day)}
+    if covering:
+        return max(covering, key=covering.__getitem__)
+    # A patient's dates identify them, so the error gives only the year.
+    if day < _FIRST_DAY:
+        raise InputError(
+            "The date is before 1 October 2015, when ICD-10-CM came into force. "
+            "Leave the date out, and choose from `treecoder release list` with --release."
+        )
+    raise InputError(
+        f"No installed release covers the date, which is in fiscal year {fiscal_year(day)}. "
+        "Add that year's zip of XML files from the CDC with `treecoder release add ZIP`."
+    )
 
 
 def part_of(release: str, part: str) -> Path | None:
