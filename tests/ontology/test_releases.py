@@ -119,7 +119,7 @@ def test_an_unreadable_source_is_named(cdc_zip, source):
 
 def test_a_day_picks_its_release(cdc_zip, tmp_path):
     assert release_in_force(date(2026, 4, 1)) == release_in_force(date(2026, 9, 30)) == "2026-04"
-    with pytest.raises(InputError, match="fiscal year 2026.*treecoder release add"):
+    with pytest.raises(InputError, match=r"fiscal year 2026.*treecoder release add"):
         release_in_force(date(2026, 3, 31))
     (tmp_path / "t.xml").write_text(TABULAR.replace("1999", "2026"))
     add_release([tmp_path / "t.xml"], "autumn")
