@@ -1,5 +1,8 @@
 import asyncio
+import os
 import pickle
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
@@ -230,3 +233,24 @@ def test_results_cut_short_by_an_error_never_pass_for_whole():
         for _ in range(2):
             with pytest.raises(SpendingCapError):
                 list(results)
+
+
+FORKING = """
+import asyncio, faulthandler, os, sys
+from support.plugins import gout_model
+from treecoder import Coder
+
+coder = Coder(model=gout_model, strategy="direct", cache=False) if sys.argv[1] == "llm" else Coder()
+asyncio.run(coder.acode("Has gout."))
+if not os.fork():
+    faulthandler.dump_traceback_later(30, exit=True)
+    print(asyncio.run(coder.acode("Has gout.")).codes[0].code, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.parametrize("model", ["builtin", "llm"])
+def test_acode_works_in_a_forked_child(model):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, "-c", FORKING, model], text=True, env=env) == "M10.9\n"

@@ -1,19 +1,22 @@
 """The Python API: one object that joins a release, a judge, a strategy and a profile."""
 
 import logging
+import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property, partial
+from datetime import date as Day
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from threading import Lock
+from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Unpack, overload
 from zlib import crc32
 
 from treecoder import __version__
 from treecoder.corpus import Note, Notes
+from treecoder.corpus.encounters import given_patient, possible_days
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
 from treecoder.guidelines import apply_guidelines
@@ -21,6 +24,7 @@ from treecoder.judges.builtin import BuiltinJudge
 from treecoder.ontology import load_ontology
 from treecoder.questions import Judge
 from treecoder.result import PENDING, Result, Usage
+from treecoder.runs.dates import release_for
 from treecoder.runs.destination import check_destination
 from treecoder.runs.flow import Pool, flow
 from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, encodable_id, refuse_repeats
@@ -63,22 +67,52 @@ class Coder:
         self.threshold = self.judge.threshold if self.settings.threshold is None else self.settings.threshold
         self.signature = self._signature()
         self._hosts_to_announce = [self.model.host] if self.model and self.model.host else []
+        self._releases: dict[tuple[Day, ...], str] = {}
+        self._by_release: dict[str, Coder] = {}
+        self._start_threads()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew from the settings, since loaded models and open connections do not pickle."""
         return partial(type(self), **self.settings.given), ()
 
-    def code(self, text: str, id: str | None = None) -> Result:
-        """Code one note. A failed answer gives an incomplete result; a note that cannot be coded raises."""
-        return self._code(text, id, self.judge)
+    def code(
+        self,
+        text: str,
+        id: str | None = None,
+        *,
+        age: float | str | None = None,
+        sex: str | None = None,
+        date: Day | str | None = None,
+        allow_remote: bool = False,
+    ) -> Result:
+        """Code one note. A failed answer gives an incomplete result; a note that cannot be coded raises.
 
-    async def acode(self, text: str, id: str | None = None) -> Result:
+        `age` and `sex` override what the text says. `date`, of service or discharge, picks the release.
+        """
+        note = Note(str(id), text, age=age, sex=sex, date=date)
+        self._guard([note], allow_remote)
+        self._renew_if_forked()
+        return self._code(note, id, self.judge)
+
+    async def acode(
+        self,
+        text: str,
+        id: str | None = None,
+        *,
+        age: float | str | None = None,
+        sex: str | None = None,
+        date: Day | str | None = None,
+        allow_remote: bool = False,
+    ) -> Result:
         """`code`, off the event loop. Any number may be awaited together; cancelling one stops its spending."""
         from asyncio import wrap_future
 
+        note = Note(str(id), text, age=age, sex=sex, date=date)
+        self._guard([note], allow_remote)
+        self._renew_if_forked()
         judge = StoppableJudge(self.judge)
         try:
-            return await wrap_future(self._async_threads.submit(self._code, text, id, judge))
+            return await wrap_future(self._async_threads.submit(self._code, note, id, judge))
         finally:
             judge.stopped.set()
 
@@ -97,24 +131,67 @@ class Coder:
         A collection gives `Results`, which works like a list. A stream gives a stream, in constant memory.
         `jobs` is the most processes for `builtin`: by default, one a core.
         """
-        stream = partial(self.stream, jobs=jobs)
+        stream = partial(self.stream, jobs=jobs, allow_remote=allow_remote)
         if isinstance(notes, Notes):
-            check_destination(self.settings, self.model is not None and notes.is_mimic, allow_remote)
             notes.ids()
             return stream(notes)
         if not isinstance(notes, Sized):
             return stream(each_once(as_notes(notes)))
         listed = list(as_notes(notes))
         refuse_repeats(note.id for note in listed)
+        self._guard(listed, allow_remote)
         return Results(listed, stream)
 
     def stream(
-        self, notes: Iterable[Note], *, jobs: int | None = None, ordered: bool = True
+        self, notes: Iterable[Note], *, jobs: int | None = None, ordered: bool = True, allow_remote: bool = False
     ) -> Generator[Result, None, None]:
-        """What `code_many` runs once it has checked the ids and the host. Results can also come as they finish."""
+        """What `code_many` runs once it has checked the ids. Results can also come as they finish."""
         if jobs is not None and jobs < 1:
             raise SettingsError("jobs must be at least 1.")
+        if isinstance(notes, Notes | Sized):
+            self._guard(notes, allow_remote)
+        else:
+            notes = self._guarded(notes, allow_remote)
         return flow(notes, partial(self._pool, jobs), ordered)
+
+    def on_date(self, date: object) -> "Coder":
+        """The coder for the release in force on that date. It shares this one's model, and so its cache and caps."""
+        days = tuple(possible_days(date))
+        if not days:
+            return self
+        if days not in self._releases:
+            self._releases[days] = release_for(days, self.settings.given.get("release"))
+        if (release := self._releases[days]) == self.ontology.release:
+            return self
+        with _switching:
+            if release not in self._by_release:
+                self._by_release[release] = self._under(release)
+        return self._by_release[release]
+
+    def _under(self, release: str) -> "Coder":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        other.settings = self.settings.model_copy(update={"release": release})
+        other.ontology = load_ontology(release)
+        other.builtin = BuiltinJudge(other.ontology, other.settings)
+        other.builtin.finder.prepare(by_meaning=other.builtin.partial)
+        if self.judge is self.builtin:
+            other.judge = other.builtin
+        other.signature = other._signature()
+        return other
+
+    def _guard(self, notes: Iterable[Note], allow_remote: bool) -> None:
+        """Refuse MIMIC's notes before any is sent."""
+        if self.model and not allow_remote:
+            is_mimic = notes.is_mimic if isinstance(notes, Notes) else any(note.is_mimic for note in notes)
+            if is_mimic:
+                check_destination(self.settings, is_mimic, allow_remote)
+
+    def _guarded(self, notes: Iterable[Note], allow_remote: bool) -> Iterator[Note]:
+        """A stream cannot be checked ahead, so it ends at the first note that may not be sent."""
+        for note in notes:
+            self._guard([note], allow_remote)
+            yield note
 
     def _check(self, text: str) -> None:
         check_note(text)
@@ -125,21 +202,35 @@ class Coder:
             )
 
     def _pool(self, jobs: int | None) -> Pool:
+        self._renew_if_forked()
         if self.model:
             return ThreadPool(self._code_or_fail, self.judge, self.model)
         if type(self).__init__ is not Coder.__init__ or self.judge is not self.builtin:
             jobs = 1  # a user's object may hold state that a worker's copy would not share
         return ProcessPool(partial(self._code_or_fail, judge=self.judge), self, jobs)
 
-    @cached_property
-    def _async_threads(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(notes_at_once(self.model), thread_name_prefix="treecoder-note")
+    def _start_threads(self) -> None:
+        self._async_threads = ThreadPoolExecutor(notes_at_once(self.model), thread_name_prefix="treecoder-note")
+        self._process = os.getpid()
 
-    def _code(self, text: str, id: str | None, judge: Judge) -> Result:
-        self._check(text)
+    def _renew_if_forked(self) -> None:
+        """A forked child has none of its parent's threads, and must not share its connections."""
+        with _switching:
+            if self._process != os.getpid():
+                if self.model:
+                    Coder.__init__(self, **self.settings.given)
+                self._start_threads()
+
+    def _code(self, note: Note, id: str | None, judge: Judge) -> Result:
+        self._check(note.text)
+        document = Document(encodable(note.text), given_patient(note.age, note.sex))
+        coder = self.on_date(note.date)
+        return coder._search(document, id, judge if coder.judge is self.judge else coder.judge)
+
+    def _search(self, document: Document, id: str | None, judge: Judge) -> Result:
         with suppress(IndexError):  # popping is atomic, so one thread says it once
             announce(self._hosts_to_announce.pop())
-        search = Search(Document(encodable(text)), self.ontology, self.settings, self.judge, self.builtin)
+        search = Search(document, self.ontology, self.settings, self.judge, self.builtin)
         try:
             run_search(search, judge)
         except AnswerError as error:
@@ -162,7 +253,7 @@ class Coder:
         if note.error:
             return self._failure(note.id, note.error)
         try:
-            return self._code(note.text, note.id, judge)
+            return self._code(note, note.id, judge)
         except InputError as error:
             return self._failure(note.id, str(error))
         except (TreecoderError, OSError, CancelledError):  # these would end every other note too
@@ -197,12 +288,21 @@ def announce(host: str) -> None:
     logging.getLogger("treecoder").warning("Sending notes to %s.", host)
 
 
+_switching = RLock()
 _loading = Lock()
 _shared: dict[object, Coder] = {}
 _MOST_SHARED = 4
 
 
-def code_note(text: str, **settings: Unpack[Keywords]) -> Result:
+def code_note(
+    text: str,
+    *,
+    age: float | str | None = None,
+    sex: str | None = None,
+    date: Day | str | None = None,
+    allow_remote: bool = False,
+    **settings: Unpack[Keywords],
+) -> Result:
     """Code one note. It takes `Coder`'s keywords, and loads the models again only when they or their files change."""
     check_note(text)
     key = repr(sorted((name, _identity(name, value)) for name, value in checked_settings(settings).given.items()))
@@ -210,7 +310,7 @@ def code_note(text: str, **settings: Unpack[Keywords]) -> Result:
         coder = _shared[key] = _shared.pop(key) if key in _shared else Coder(**settings)
         if len(_shared) > _MOST_SHARED:
             del _shared[next(iter(_shared))]
-    return coder.code(text)
+    return coder.code(text, age=age, sex=sex, date=date, allow_remote=allow_remote)
 
 
 def _identity(name: str, value: object) -> object:

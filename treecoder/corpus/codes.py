@@ -8,12 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus.layouts import CODE_NAMES, ID_NAMES, has_mimic_columns
+from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.layouts import CODE_NAMES, ID_NAMES
+from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.tables import Table, column_key
 from treecoder.errors import InputError
 from treecoder.ontology import normalise_code
 
-_NOTHING = {"-", "na", "n/a", "nan", "none", "null", "#n/a"}
 _NUMBERED = r"(dx|diag|diagnosis|code|icd(10(cm)?)?)(code)?\d\d?"
 _DIAGNOSES = r"(?i)\W*[a-z]\d\w\.?\w{0,4}(\s*[ ,;|'\"].*)?"
 _PROCEDURE = r"(?=.*[\dZ])(?!C4|.*[IO])(([\dBCDF]\w|[GH]Z|X[A-Z2])\w{5}|\d(?=.*[A-Z])\w{3}|[BCDFG][A-Z]\w\w)"
@@ -41,7 +42,7 @@ def _in_text(text: str) -> tuple[str, ...]:
     # In `D51.9 Vitamin B12 deficiency` there is no telling which words are codes.
     if any(len(words) > 1 and any(map(str.isalpha, words)) for words in pieces):
         raise ValueError("a phrase among the codes")
-    return tuple(normalise_code(word) for words in pieces for word in words if word.lower() not in _NOTHING)
+    return tuple(normalise_code(word) for words in pieces for word in words if not is_missing(word))
 
 
 def number_in(cell: Any) -> float | None:
@@ -64,7 +65,7 @@ class CodeTable:
     def __init__(self, path: Path, id_column: str | None = None, code_column: str | None = None) -> None:
         expect = (id_column, code_column, *ID_NAMES, *CODE_NAMES)
         table = self.table = Table(path, expect, headerless=() if id_column or code_column else ("1", "2"))
-        self.is_mimic = has_mimic_columns(table)
+        self.is_mimic = has_mimic_columns(table.columns)
         self.kind_column = table.find("icd_version")
         self.score_column = table.find("score", "probability", "confidence")
         if table.has_header:
@@ -75,7 +76,7 @@ class CodeTable:
             self._tell_columns()
         # One odd word is an unknown code. Only words, or a word at the top of a headerless file, is the wrong column.
         rows = list(islice(table.scan(self._codes[0]), _SAMPLE_ROWS if table.has_header else 1))
-        cells = {str(row.cells[0]).strip().lower() for row in rows} - _NOTHING - {"", "[]"}
+        cells = {str(row.cells[0]).strip() for row in rows if not is_missing(row.cells[0])} - {"[]"}
         if cells and not any(re.search(r"\d", cell) for cell in cells):
             raise self._words_error(rows[0].number)
 

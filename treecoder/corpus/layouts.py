@@ -1,8 +1,10 @@
 """Where publishers put their files, and what people call their columns (likeliest name first)."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from treecoder.corpus.tables import Table
+from treecoder.corpus.mimic import has_mimic_columns
+from treecoder.corpus.tables import column_key
 
 ID_NAMES = (
     *("id", "note_id", "doc_id", "document_id", "article_id", "report_id", "filename", "file"),
@@ -18,11 +20,25 @@ CODE_NAMES = (
     *("gold", "labels", "label", "target", "diagnoses", "diagnosis", "codigo", "código", "icd9_code", "icd9_diag"),
 )
 SEQUENCE_NAMES = ("seq_num", "sequence", "seq", "rank")
+ENCOUNTER_NAMES = {
+    "age": ("age", "age_years", "patient_age"),
+    "sex": ("sex", "gender", "patient_sex", "patient_gender"),
+    "date": ("date", "discharge_date", "date_of_service", "service_date", "encounter_date", "visit_date"),
+}
 
 
-def has_mimic_columns(table: Table) -> bool:
-    """MIMIC's own tables, or those that Edin et al. make of them."""
-    return bool(table.find("hadm_id") or (table.find("subject_id") and table.find("icd10_diag", "icd9_diag")))
+def encounter_columns(columns: Iterable[str]) -> dict[str, str]:
+    """The columns that give `age`, `sex` and `date`. MIMIC's dates are shifted by decades, so none of them does."""
+    by_key = {column_key(column): column for column in columns}
+    found = {
+        field: by_key[key]
+        for field, names in ENCOUNTER_NAMES.items()
+        for key in map(column_key, reversed(names))
+        if key in by_key
+    }
+    if has_mimic_columns(by_key):
+        found.pop("date", None)
+    return found
 
 
 def mimic_file(folder: Path, stem: str) -> Path | None:

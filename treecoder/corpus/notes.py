@@ -11,11 +11,11 @@ from typing import BinaryIO, NamedTuple
 
 from treecoder.corpus.files import DOCUMENTS, MAX_BYTES, decode, read_text, refuse_documents, suffix
 from treecoder.corpus.formats import EXCEL, SUFFIXES
-from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, has_mimic_columns, mimic_file, note_key
+from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, encounter_columns, mimic_file, note_key
+from treecoder.corpus.mimic import has_mimic_columns, has_mimic_marks
 from treecoder.corpus.tables import Table, column_key
 from treecoder.errors import InputError
 
-_MIMIC_HEADING = r"Unit No: +___|Admission Date: +(___|\[\*\*)"
 _FIRST_LINE_BYTES = 4000
 _EXCEL_CELL_LIMIT = 32_767
 
@@ -25,6 +25,15 @@ class Note(NamedTuple):
     text: str
     error: str | None = None
     """Why the note could not be read. Its text is then empty."""
+    age: object = None
+    sex: object = None
+    date: object = None
+    """These three are as they were typed. They are read when the note is coded."""
+    from_mimic_table: bool = False
+
+    @property
+    def is_mimic(self) -> bool:
+        return self.from_mimic_table or has_mimic_marks(self.id, self.text)
 
 
 class Notes:
@@ -38,7 +47,10 @@ class Notes:
         for note in chain.from_iterable(self._sources):
             if id := self._wanted(note.id):
                 text = note.text.replace("\0", " ")  # padding from a fixed-width export
-                yield Note(id, text) if text.strip() else Note(id, "", note.error or "The note is empty.")
+                if text.strip():
+                    yield note._replace(id=id, text=text)
+                else:
+                    yield Note(id, "", note.error or "The note is empty.")
 
     def _wanted(self, id: str) -> str | None:
         """The id as `only` spells it, where gold may name the note's file."""
@@ -53,11 +65,8 @@ class Notes:
 
     @cached_property
     def is_mimic(self) -> bool:
-        """Whether any input has MIMIC's columns, or begins with a note under MIMIC's masked heading."""
-        if any(isinstance(source, _Rows) and has_mimic_columns(source.table) for source in self._sources):
-            return True
-        firsts = (next(iter(source), None) for source in self._sources)
-        return any(note and re.search(_MIMIC_HEADING, note.text[:1000]) for note in firsts)
+        """Whether any note is MIMIC's, by its table's columns, its id or its masks."""
+        return any(note.is_mimic for note in self)
 
 
 def read_notes(
@@ -154,6 +163,9 @@ class _Rows:
         self._text = table.column(*([text_column] if text_column else TEXT_NAMES), flag="--text-column")
         if not any(table.scan(self._text)):
             raise InputError(f"{path} has a header but no notes.")
+        table.find_late_columns()
+        self._encounter = encounter_columns(table.columns)
+        self._is_mimic = has_mimic_columns(table.columns)
         self._by_admission = not id_column and _holds_discharge_summaries(table)
         if id_column or self._by_admission:
             self._id: str | None = table.column(id_column or "hadm_id", flag="--id-column")
@@ -174,8 +186,11 @@ class _Rows:
 
     def _rows(self, *columns: str) -> Iterator[tuple[Note, list[str]]]:
         path = self.table.path
-        for count, row in enumerate(self.table.scan(self._id or self._text, *columns), 1):
+        for count, row in enumerate(self.table.scan(self._id or self._text, *columns, *self._encounter.values()), 1):
             id, text, *others = row.cells
+            given = {
+                field: cell or None for field, cell in zip(self._encounter, others[len(columns) - 1 :], strict=True)
+            }
             id, fault = str(id).strip() if self._id else str(count), row.fault
             if not id:
                 id, fault = f"{path.name}:{row.number}", fault or f"{path}, line {row.number}: the id is empty."
@@ -183,7 +198,10 @@ class _Rows:
                 fault = f"{path}, line {row.number}: the note is not a string."
             elif len(text) == _EXCEL_CELL_LIMIT and suffix(path) in EXCEL:
                 fault = f"{path}, line {row.number}: the note was cut off at Excel's limit for a cell. Save it as CSV."
-            yield Note(id, "" if fault else text, fault), others
+            yield (
+                Note(id, "" if fault else text, fault, **given, from_mimic_table=self._is_mimic),
+                others[: len(columns) - 1],
+            )
 
 
 _Source = _Piped | _Files | _Rows
@@ -201,5 +219,6 @@ def _join_addenda(notes: Iterable[Note]) -> Iterator[Note]:
     admissions: dict[str, list[Note]] = {}
     for note in notes:
         admissions.setdefault(note.id, []).append(note)
-    for id, parts in admissions.items():
-        yield next((part for part in parts if part.error), Note(id, "\n\n".join(part.text for part in parts)))
+    for parts in admissions.values():
+        joined = parts[0]._replace(text="\n\n".join(part.text for part in parts))
+        yield next((part for part in parts if part.error), joined)

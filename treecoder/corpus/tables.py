@@ -47,8 +47,7 @@ class Table:
             self._take_header(self._sheet[:_HEAD_ROWS], headerless)
         elif self._suffix in formats.JSON:
             self._encoding = file_encoding(self.path)
-            head = islice(formats.json_values(self.path, self._encoding), _HEAD_ROWS)
-            self.columns = list({key: None for _, value in head if isinstance(value, dict) for key in value})
+            self.columns = _keys(islice(formats.json_values(self.path, self._encoding), _HEAD_ROWS))
         else:
             self._encoding = file_encoding(self.path)
             heads = self._heads()
@@ -56,6 +55,11 @@ class Table:
             self._take_header(heads[self._delimiter], headerless)
         if not self.columns:
             raise InputError(f"{path} holds no readable rows.")
+
+    def find_late_columns(self) -> None:
+        """The objects in JSON need not all have the same keys, and at first only the leading ones are looked at."""
+        if self._suffix in formats.JSON:
+            self.columns = _keys(formats.json_values(self.path, self._encoding))
 
     def find(self, *names: str) -> str | None:
         """The column that bears the first of these names, in any letter case or spacing."""
@@ -156,6 +160,10 @@ class Table:
         else:
             width = max(len(_filled(row.cells)) for row in head)
             self.columns = [*headerless, *(f"column {n}" for n in range(len(headerless) + 1, width + 1))]
+
+
+def _keys(values: Iterable[tuple[int, Any]]) -> list[str]:
+    return list({key: None for _, value in values if isinstance(value, dict) for key in value})
 
 
 def _filled(cells: Sequence[str]) -> list[str]:

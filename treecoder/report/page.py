@@ -71,7 +71,8 @@ def _check(results: list[Result], texts: Mapping[str, str], gold: Mapping[str, o
 
 
 def _fits(result: Result, text: str) -> bool:
-    if isinstance(result, SavedResult) and result.complete and result.note_digest not in (None, digest(text)):
+    saved = result.note_digest if isinstance(result, SavedResult) and result.complete else None
+    if saved and not saved.startswith(digest(text)):
         return False
     text = encodable(text)
     spans = (span for code in (*result.codes, *result.dropped, *result.runners_up) for span in code.evidence)

@@ -1,11 +1,13 @@
 """Notes in the shapes that a program holds them, and what makes one unusable."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
 
 from treecoder.corpus import is_text
+from treecoder.corpus.layouts import encounter_columns
+from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.notes import Note, some
 from treecoder.errors import InputError
 
@@ -29,12 +31,20 @@ def _as_note(item: Any, position: str) -> Note:
         case Note():
             return item
         case {"text": text}:
-            return Note(str(item.get("id", position)), text)
+            return note_with(item.get("id", position), text, item, item.get)
         case {}:
             return Note(str(item.get("id", position)), "", "The note has no `text` key.")
         case object(id=id, text=text) | (id, text):
-            return Note(str(id), text)
+            names = [name for name in dir(item) if not name.startswith("_")]
+            return note_with(id, text, names, lambda name: getattr(item, name, None))
     return Note(position, item)
+
+
+def note_with(id: object, text: Any, fields: Iterable[object], value_of: Callable[[str], Any]) -> Note:
+    """A note with what the other fields of its record say of it."""
+    columns = [field for field in fields if isinstance(field, str)]
+    given = {field: value_of(column) for field, column in encounter_columns(columns).items()}
+    return Note(str(id), text, **given, from_mimic_table=has_mimic_columns(columns))
 
 
 def check_note(text: str) -> None:

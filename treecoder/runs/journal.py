@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
+from treecoder.corpus import Note
+from treecoder.corpus.encounters import given_patient, possible_days
 from treecoder.errors import InputError, SettingsError
 from treecoder.result import RESULT_FORMAT, Result
 from treecoder.storage import private_folder, private_opener, replacing
@@ -32,10 +35,21 @@ class Entry(NamedTuple):
     digest: str
     complete: bool
     truncated: bool
+    signature: str
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def note_digest(note: Note) -> str:
+    """That of the text, then that of any age, sex and date, whichever way they are spelt."""
+    try:
+        patient = given_patient(note.age, note.sex)
+        given = [patient.age, patient.sex, *map(str, possible_days(note.date))]
+    except InputError:
+        given = ["unreadable"]
+    return digest(note.text) if given == [None, None] else f"{digest(note.text)}-{digest(str(given))}"
 
 
 def not_ours(path: Path) -> InputError:
@@ -67,13 +81,13 @@ def remove_drafts(path: Path) -> None:
 class Journal:
     """Opening one changes nothing on disk. Use it under `locked`."""
 
-    def __init__(self, path: Path, signature: str) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
         self.entries: dict[str, Entry] = {}
         """The latest line of each id."""
         self._lines = self._size = 0
         if path.is_file():
-            self._read(signature)
+            self._read()
         elif path.exists():
             raise not_ours(path)
 
@@ -90,7 +104,7 @@ class Journal:
         line = b'%b%b",%b\n' % (_OPENING, note_digest.encode(), result.model_dump_json().encode()[1:])
         file.write(line)
         file.flush()
-        self._add(str(result.id), Entry(self._size, note_digest, result.complete, result.truncated), len(line))
+        self._add(note_digest, result, len(line))
 
     def tidy(self, ids: Sequence[str]) -> None:
         """Leave one line for each of these ids, in their order."""
@@ -108,12 +122,24 @@ class Journal:
         with self.path.open("rb") as file:
             yield from (Result.model_validate_json(line) for line in file if line.endswith(b"\n"))
 
-    def _add(self, id: str, entry: Entry, size: int) -> None:
-        self.entries[id] = entry
+    def check_signature(self, id: str, signature: str) -> None:
+        then, now = self.entries[id].signature.split(), signature.split()
+        if then != now:
+            was, wanted = (" ".join(w for w in a if w not in b) or "the default" for a, b in ((then, now), (now, then)))
+            raise SettingsError(
+                f"{self.path} holds results made with {was}, but this run has {wanted}. "
+                "Name another output, or delete that file to start again."
+            )
+
+    def _add(self, note_digest: str, line: Result | _JournalLine, size: int) -> None:
+        if line.format != RESULT_FORMAT:
+            raise InputError(f"{self.path} has a result format that this version cannot read. Name another output.")
+        signature = sys.intern(line.signature)
+        self.entries[str(line.id)] = Entry(self._size, note_digest, line.complete, line.truncated, signature)
         self._lines += 1
         self._size += size
 
-    def _read(self, signature: str) -> None:
+    def _read(self) -> None:
         decoder = msgspec.json.Decoder(_JournalLine)
         with self.path.open("rb") as file:
             # A power cut can leave NULs where the data was to go.
@@ -128,18 +154,6 @@ class Journal:
                 except (msgspec.DecodeError, UnicodeDecodeError):
                     line = None
                 if line:
-                    self._check(line, signature)
-                    self._add(line.id, Entry(self._size, line.note_digest, line.complete, line.truncated), len(text))
+                    self._add(line.note_digest, line, len(text))
                 elif any(map(bytes.strip, file)):  # only the last line can have been torn
                     raise InputError(f"{self.path}, line {self._lines + 1} is damaged. Delete that line and run again.")
-
-    def _check(self, line: _JournalLine, signature: str) -> None:
-        if line.format != RESULT_FORMAT:
-            raise InputError(f"{self.path} has a result format that this version cannot read. Name another output.")
-        if line.complete and line.signature != signature:
-            then, now = line.signature.split(), signature.split()
-            was, wanted = (" ".join(w for w in a if w not in b) or "the default" for a, b in ((then, now), (now, then)))
-            raise SettingsError(
-                f"{self.path} holds results made with {was}, but this run has {wanted}. "
-                "Name another output, or delete that file to start again."
-            )

@@ -110,7 +110,7 @@ class _Worker:
         return self._usable and len(self.queued) < _QUEUED_A_WORKER
 
     def submit(self, note: Note) -> Future[Result]:
-        self._sender.submit(self._send, json.dumps(note).encode() + b"\n")
+        self._sender.submit(self._send, json.dumps(note, default=str).encode() + b"\n")
         self.queued.append(self._receiver.submit(self._receive, note))
         return self.queued[-1]
 

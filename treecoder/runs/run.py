@@ -14,7 +14,7 @@ from treecoder.result import PENDING, Result
 from treecoder.runs.destination import check_destination
 from treecoder.runs.exports import Export
 from treecoder.runs.inputs import encodable_id
-from treecoder.runs.journal import Journal, digest, locked, remove_drafts
+from treecoder.runs.journal import Journal, digest, locked, note_digest, remove_drafts
 
 if TYPE_CHECKING:
     from treecoder.coder import Coder
@@ -83,6 +83,7 @@ class Run:
     ) -> None:
         check_destination(coder.settings, coder.model is not None and notes.is_mimic, allow_remote)
         self._coder, self._notes, self._jobs, self._on_progress = coder, notes, jobs, on_progress
+        self._allow_remote = allow_remote
         self._ids = {encodable_id(id): None for id in notes.ids() if not shard or shard.holds(id)}
         self.summary = Summary(len(self._ids))
 
@@ -94,7 +95,7 @@ class Run:
         """Write the results that the file lacks. Any other format than JSON Lines is made from `PATH.jsonl`."""
         export = Export(Path(path).expanduser(), format)
         with locked(export.journal):
-            journal = Journal(export.journal, self._coder.signature)
+            journal = Journal(export.journal)
             kept = self._kept(journal)
             export.withdraw(journal)
             remove_drafts(journal.path)
@@ -109,7 +110,8 @@ class Run:
                 yield note._replace(id=id)
 
     def _counted(self, notes: Iterator[Note], ordered: bool) -> Generator[Result, None, None]:
-        with closing(self._coder.stream(notes, jobs=self._jobs, ordered=ordered)) as results:
+        results = self._coder.stream(notes, jobs=self._jobs, ordered=ordered, allow_remote=self._allow_remote)
+        with closing(results):
             for result in results:
                 self.summary.count(result)
                 self._on_progress(self.summary)
@@ -123,9 +125,17 @@ class Run:
         cure = "Name another output, or delete that file to start again."
         if others := [id for id in kept if id not in self._ids]:
             raise InputError(f"{journal.path} holds results of notes that are not in this run: {some(others)}. {cure}")
-        notes = (note for note in self._own_notes() if note.id in kept) if kept else ()
-        if changed := [note.id for note in notes if digest(note.text) != kept[note.id].digest]:
-            raise InputError(f"These notes have changed since {journal.path} was written: {some(changed)}. {cure}")
+        changed = []
+        for note in (note for note in self._own_notes() if note.id in kept) if kept else ():
+            if note_digest(note) != kept[note.id].digest:
+                changed.append(note.id)
+            else:
+                journal.check_signature(note.id, self._coder.on_date(note.date).signature)
+        if changed:
+            raise InputError(
+                f"These notes have changed since {journal.path} was written, in their text, age, sex or date: "
+                f"{some(changed)}. {cure}"
+            )
         self.summary.kept = len(kept)
         self.summary.truncated = sum(entry.truncated for entry in kept.values())
         return set(kept)
@@ -136,7 +146,7 @@ class Run:
         def remaining() -> Iterator[Note]:
             for note in self._own_notes():
                 if note.id not in kept:
-                    digests[note.id] = digest(note.text)
+                    digests[note.id] = note_digest(note)
                     yield note
 
         with journal.appending() as file, closing(self._counted(remaining(), ordered=False)) as results:

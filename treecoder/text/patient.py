@@ -50,6 +50,8 @@ _INCIDENTAL = re.compile(
     r"incidental(?:ly)? pregnan|pregnan\w+,? (?:state,? |is )?incidental|not affecting (?:the|her) pregn"
 )
 _PER_YEAR = {"month": 12, "mo": 12, "week": 52, "wk": 52, "day": 365}
+_UNDER_A_YEAR = 0.5
+"""An age of 0 in whole years does not make a newborn."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,19 @@ class Patient:
     @property
     def is_newborn(self) -> bool:
         return self.age is not None and self.age < 29 / 365
+
+    def over(self, stated: "Patient") -> "Patient":
+        """What was given with a note, filled in from what the note states."""
+        if self.age is None and self.sex is None:
+            return stated
+        if not stated.is_certain and self.sex and stated.sex not in (None, self.sex):
+            stated = Patient()  # the guess was about someone else
+        age = self.age
+        if age is None or (stated.age is not None and int(stated.age) == age):  # "3 weeks old" says more than 0 years
+            age = stated.age
+        elif age == 0:
+            age = _UNDER_A_YEAR
+        return Patient(age, self.sex or stated.sex)
 
 
 class Gestation(NamedTuple):

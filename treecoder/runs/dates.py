@@ -1,0 +1,33 @@
+"""The release that a note's date picks."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from treecoder.errors import InputError
+from treecoder.ontology import release_in_force
+from treecoder.ontology.releases import period_of
+
+
+def release_for(days: Sequence[date], chosen: str | None) -> str:
+    """The release for all the days that a date can mean. One that the user has `chosen` must cover them."""
+    outcomes = [_outcome(day, chosen) for day in days]
+    if len({outcome if isinstance(outcome, str) else None for outcome in outcomes}) > 1:
+        raise InputError(
+            "The date is ambiguous, and its readings fall under different releases. "
+            "Write it as year-month-day, such as 2026-10-31."
+        )
+    if isinstance(outcomes[0], InputError):
+        raise outcomes[0]
+    return outcomes[0]
+
+
+def _outcome(day: date, chosen: str | None) -> str | InputError:
+    if chosen is None:
+        try:
+            return release_in_force(day)
+        except InputError as error:
+            return error
+    period = period_of(chosen)
+    if period and period.covers(day):
+        return chosen
+    return InputError(f"Release {chosen} was not in force on the note's date. Leave out --release, or the date.")
