@@ -1,38 +1,89 @@
-"""A quick test of whether a note is in English."""
+"""Whether a note is in English. The identifier is slow to load, so it gets only the doubtful notes."""
 
 import re
-from collections import Counter
 from functools import cache
+from typing import TYPE_CHECKING
 
+from treecoder.text.forms import form_of
 from treecoder.wordlists import read_rows
 
-_SAMPLE = 4000
-_WORD = re.compile(r"[^\W\d_]+")
-_LOANS = re.compile(r"\b(?:de (?:novo|quervain)|en[- ](?:y|bloc|route)|au lait)\b", re.I)
-_LAST_LATIN_LETTER = "\u024f"
-_FOREIGN_ENDING = re.compile(r"(?:ción|ção|ções|zione|zioni|ität|ungen|ung|ónic[oa]|ión)$")
+if TYPE_CHECKING:
+    from py3langid.langid import LanguageIdentifier
 
-
-@cache
-def _common_words() -> dict[str, frozenset[str]]:
-    return {name: frozenset(words.split()) for name, words in read_rows("text/languages.txt")}
+_PIECES, _PIECE = 4, 400
+_WORD = re.compile(r"(?<!\w)[^\W\d_]+(?!\w)|[^\0-\u2dff]+")  # scripts without spaces run into their digits
+_LOANS = re.compile(r"\b(?:de (?:novo|quervain|l[ao]s? \w+)|van de[nr]|en[- ](?:y|bloc|route)|au lait|et al)\b", re.I)
+_CAPITALISED = r"\b[A-ZÀ-ÞĀ-ſ][^\W\dA-Z_]{1,30}\b"
+_PARTICLE = r"(?:d[aeiou]s?|del|della|l[aeo]s?|v[ao]n|de[nr]|[ae]l|bin|[ye])"
+_NAME = re.compile(rf"{_CAPITALISED}(?:(?: {_PARTICLE}){{0,2}}[ -]{_CAPITALISED})+")
+_LANGUAGES = (
+    "en ar bg ca cs da de el es et fa fi fr he hi hr hu id it ja ko lt lv nl no pl pt ro ru sk sl sv th tr uk vi zh"
+)
+_PLAINLY_ENGLISH = 0.1
+"""The share of common English words that settles it."""
+_DOUBTFUL = 0.3
+"""The share of words that are not English from which the identifier is asked."""
+_COMMON_WORD = 12
+"""What a common word adds to the identifier's log odds, which say little of a very short note."""
+_FOREIGN = 15
+"""The log odds against English from which a note is refused."""
 
 
 def is_english(text: str) -> bool:
-    """False only on evidence of another language, so shorthand and bare lists pass."""
-    sample = _LOANS.sub("", text[:_SAMPLE])
-    words = _WORD.findall(sample)
-    if not sample.isascii():
-        foreign_letters = sum(len(word) for word in words if min(word) > _LAST_LATIN_LETTER and len(word) > 1)
-        if foreign_letters > 0.3 * sum(map(len, words)):
-            return False
-    # In mixed-case text a short word in capitals is shorthand: LE, DES, MIT, EST.
-    shouting = sample.isupper()
-    counts = Counter(
-        word.lower() for word in words if len(word) > 3 or not word.isupper() or (shouting and len(words) > 5)
+    """False only on evidence of another language, so shorthand, names and bare lists pass."""
+    words = _words(text)
+    english, other, denials = _common_words()
+    if sum(word in english for word in words) - sum(word in other for word in words) >= _PLAINLY_ENGLISH * len(words):
+        return True
+    if sum(word in other or _dictionary().isdisjoint((word, form_of(word))) for word in words) < _DOUBTFUL * len(words):
+        return True
+    odds: dict[str, float] = dict(_identifier().rank(" ".join(words)))
+    margin = -odds.pop("en") + max(odds.values())
+    found = set(words)
+    foreign = sum(1 if len(word) > 2 else 1 / 3 for word in found & other) + len(found & denials)
+    return margin + _COMMON_WORD * (foreign - len(found & english)) < _FOREIGN
+
+
+def _words(text: str) -> list[str]:
+    """From all over the note, in lower case, without names and shorthand such as LE, DES, Na or qd."""
+    step = max(_PIECE, len(text) // _PIECES + 1)
+    pieces = [text[start : start + _PIECE] for start in range(0, len(text), step)]
+    sample = ("" if step == _PIECE else "\n").join(pieces)
+    english, other, _ = _common_words()
+    sample = _NAME.sub(lambda name: name[0] if _only_looks_like_a_name(name[0]) else " ", sample)
+    words = _WORD.findall(_LOANS.sub(" ", sample))
+    is_shouted = sample.isupper() and sum(len(word) > 3 for word in words) > len(words) / 2
+    kept = (word.lower() for word in words if is_shouted or word[1:] == word[1:].lower())
+    return [word for word in kept if len(word) > 3 or word in english or word in other or not word.isascii()]
+
+
+def _only_looks_like_a_name(capitalised: str) -> bool:
+    """As "Kein Diabetes" does."""
+    words = (word for word in capitalised.lower().split() if not re.fullmatch(_PARTICLE, word))
+    return not _common_words()[1].isdisjoint(words)
+
+
+@cache
+def _common_words() -> tuple[set[str], set[str], set[str]]:
+    """English ones, other languages', and the denials among those, which count twice: a missed one does most harm."""
+    english, other, denials = (set(words.split()) for _, words in read_rows("text/languages.txt"))
+    return english, other | denials, denials
+
+
+@cache
+def _dictionary() -> set[str]:
+    rows = (
+        row
+        for name in ("spelling/english", "spelling/clinical", "abbreviations", "substances")
+        for row in read_rows(f"lexicon/{name}.txt")
     )
-    common = _common_words()
-    english = sum(counts[word] for word in counts.keys() & common["english"])
-    foreign = [word for word in counts if word in common["other"] or (len(word) > 5 and _FOREIGN_ENDING.search(word))]
-    accented = any(not word.isascii() and word.islower() for word in words)
-    return len(foreign) + accented < 2 or sum(counts[word] for word in foreign) <= english
+    return set(" ".join(map(" ".join, rows)).lower().replace(";", " ").split())
+
+
+@cache
+def _identifier() -> "LanguageIdentifier":
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages(_LANGUAGES.split())
+    return identifier
