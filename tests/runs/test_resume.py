@@ -154,3 +154,10 @@ def test_request_files_are_waited_for_and_then_finish_the_run(code, out, tmp_pat
         (answers := tmp_path / "a.jsonl").write_bytes(server.answer_file(next(folder.glob("req*")).read_bytes()))
     load_answers(folder, [answers])
     assert code(*command)[0] == 0 and all(line["codes"] for line in lines(out))
+
+
+def test_resuming_makes_a_copied_file_private_again(code, out):
+    code("-o", out)
+    out.chmod(0o644)
+    assert code("-o", out)[0] == 0
+    assert out.stat().st_mode & 0o077 == 0

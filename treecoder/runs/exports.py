@@ -6,8 +6,8 @@ from pathlib import Path
 
 from treecoder.errors import InputError
 from treecoder.runs.formats import WRITERS, format_of
-from treecoder.runs.journal import Journal, not_ours, remove_drafts
-from treecoder.storage import replacing
+from treecoder.runs.journal import Journal, not_ours
+from treecoder.storage import remove_drafts, replacing
 
 
 class Export:
@@ -20,6 +20,7 @@ class Export:
 
     def withdraw(self, journal: Journal) -> None:
         """Remove an earlier run's file, unless it holds anything that cannot be made again, such as a user's edits."""
+        remove_drafts(self._path)
         if self._path == self.journal or not self._path.exists():
             return
         with tempfile.TemporaryFile(dir=self._path.parent) as again, self._path.open("rb") as found:
@@ -37,6 +38,5 @@ class Export:
             return
         if self._path.exists():  # it appeared during the run
             raise not_ours(self._path)
-        remove_drafts(self._path)
         with replacing(self._path) as file:
             WRITERS[self._format](journal.results(), file)

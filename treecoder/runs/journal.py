@@ -1,6 +1,5 @@
 """A JSON Lines file of results that survives a kill, a torn line or a full disk, and knows what it was made from."""
 
-import glob
 import hashlib
 import os
 import sys
@@ -72,12 +71,6 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def remove_drafts(path: Path) -> None:
-    """What `storage.replacing` leaves when it is killed."""
-    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 12}.tmp"):
-        draft.unlink()
-
-
 class Journal:
     """Opening one changes nothing on disk. Use it under `locked`."""
 
@@ -94,8 +87,7 @@ class Journal:
     @contextmanager
     def appending(self) -> Iterator[BinaryIO]:
         with open(self.path, "ab", opener=private_opener) as file:
-            if not self._size:  # it may be an empty file that something else made
-                self.path.chmod(0o600)
+            self.path.chmod(0o600)  # a copy, or an empty file that something else made, may be open to all
             file.truncate(self._size)
             yield file
             os.fsync(file.fileno())
@@ -115,8 +107,6 @@ class Journal:
             for start in starts:
                 file.seek(start)
                 tidied.write(file.readline())
-            tidied.flush()
-            os.fsync(tidied.fileno())
 
     def results(self) -> Iterator[Result]:
         with self.path.open("rb") as file:

@@ -14,7 +14,8 @@ from treecoder.result import PENDING, Result
 from treecoder.runs.destination import check_destination
 from treecoder.runs.exports import Export
 from treecoder.runs.inputs import encodable_id
-from treecoder.runs.journal import Journal, digest, locked, note_digest, remove_drafts
+from treecoder.runs.journal import Journal, digest, locked, note_digest
+from treecoder.storage import remove_drafts
 
 if TYPE_CHECKING:
     from treecoder.coder import Coder
