@@ -59,6 +59,8 @@ def test_no_diagnosis_is_taken_for_a_procedure(ontology):
     ("text", "message"),
     [
         ("id,code\na,401.9\na,V58.66\nb,25000\n", "ICD-9"),
+        ("id,code\na,V58.66\na,V4581\nb,V30.00\nb,V08\n", "ICD-9"),
+        ("id,code\na,E9342\na,E849.0\nb,E8889\n", "ICD-9"),
         ("hadm_id,icd_code,icd_version\n1,V5866,9\n", "ICD-9"),
         ("a\tbw03zzz\n", "procedures, not diagnosis"),
         ("id,code\na,D51.9 Vitamin B12 deficiency\n", "line 2: words"),
@@ -152,3 +154,8 @@ def test_results_saved_for_a_spreadsheet_read_back(write):
         "-1": Prediction(["I10"], ["I10"], truncated=True, signature="v1"),
         "b": Prediction([], [], complete=False, signature="v1"),
     }
+
+
+@pytest.mark.parametrize("codes", ["V43.52XA V89.2XXA", "V43.52 S06.0X0A", "E88.89 E03.9 E87.1"])
+def test_icd10_codes_that_start_with_v_or_e_are_gold(write, codes):
+    assert read_gold(write("gold.csv", f"id,codes\na,{codes}\n")) == {"a": codes.split()}

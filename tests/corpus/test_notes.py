@@ -70,14 +70,10 @@ def test_a_spreadsheet_saved_as_unicode_text_is_a_table(tmp_path):
     assert list(read_notes(tmp_path / "t.txt")) == [Note("n1", "gout")]
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [("n.pdf", "%PDF-", "is a PDF file"), ("n.DOCX", "", "is a Word file"), ("n.csv", "id,text\n", "no notes")],
-)
-def test_an_unusable_input_is_refused_at_once(tmp_path, name, text, message):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_notes(tmp_path / name)
+def test_a_table_with_no_rows_is_refused_at_once(tmp_path):
+    (tmp_path / "n.csv").write_text("id,text\n")
+    with pytest.raises(InputError, match="no notes"):
+        read_notes(tmp_path / "n.csv")
 
 
 def test_standard_input_is_one_note(monkeypatch):

@@ -30,7 +30,12 @@ WAITING = 3
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="a text file, a folder of them, a table of notes, or - for stdin")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a text, Word, RTF or PDF file, a folder of them, a table of notes, or - for stdin",
+    )
     add("-o", "--output", metavar="OUT", help="a .jsonl, .csv, .tsv or .parquet file; the same command resumes it")
     add("--format", choices=list(WRITERS), help="of OUT, or of standard output in place of the table")
     add("--json", dest="format", action="store_const", const="jsonl", help="the same as --format jsonl")

@@ -8,7 +8,10 @@ from treecoder.text.patient import Patient, Sex
 
 OLDEST = 130
 
-_MISSING = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "(null)", "<null>", "\\n"}
+_MISSING = {
+    *("", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "nil", "none", "undefined", "\\n"),
+    *("null", "(null)", "<null>", "[null]", "#n/a", "#null!", "#name?", "#ref!", "#value!", "#div/0!", "#num!"),
+}
 _UNKNOWN = {"u", "un", "unk", "unknown", "?", "not known", "not recorded", "not stated", "unspecified"}
 _SEXES: dict[str, Sex | None] = {
     **dict.fromkeys(("f", "female", "woman", "girl"), "female"),

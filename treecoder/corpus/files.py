@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ _SIGNATURES = {
 }
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 1 << 16
+_UTF_8 = re.compile(rb"[\xc2\xc3\xce][\x80-\xbf]|[\xe2\xef][\x80-\xbf]{2}")
+"""Accents, Greek, punctuation and the byte-order mark. Windows-1252 would garble them, and the words beside them."""
 
 
 def suffix(path: Path) -> str:
@@ -63,7 +66,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         try:
             yield io.TextIOWrapper(file, encoding, newline="")  # type: ignore[type-var]
         except UnicodeDecodeError:
-            raise InputError(f"{path} mixes text encodings. Save it as UTF-8.") from None
+            raise _mixed(str(path)) from None
 
 
 def file_encoding(path: Path) -> str:
@@ -75,7 +78,15 @@ def file_encoding(path: Path) -> str:
             block = following
         while not block[-2:].isascii() and (following := file.read(2)):  # end between two characters
             block += following
-    return _encoding(block, str(path))
+        encoding = _encoding(block, str(path))
+        while encoding == "cp1252" and (block := file.read(_BLOCK)):
+            if _UTF_8.search(block):
+                raise _mixed(str(path))
+    return encoding
+
+
+def _mixed(name: str) -> InputError:
+    return InputError(f"{name} mixes text encodings: it is UTF-8 with stray bytes. Save it again as UTF-8.")
 
 
 def _encoding(data: bytes, name: str) -> str:
@@ -87,6 +98,8 @@ def _encoding(data: bytes, name: str) -> str:
     encoding = next((encoding for encoding in _ENCODINGS if encoding in readable), None)
     if encoding is None:
         raise InputError(f"{name} is binary, or is text in an unusual encoding. Save it as UTF-8.")
+    if encoding == "cp1252" and _UTF_8.search(data):
+        raise _mixed(name)
     return "utf_8_sig" if encoding == "utf_8" else encoding
 
 

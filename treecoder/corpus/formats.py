@@ -88,17 +88,17 @@ def _parse(text: str) -> Any:
         return None
 
 
-def excel_sheets(path: Path) -> list[list[Row]]:
+def excel_sheets(path: Path) -> dict[str, list[Row]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-            grids = [page.to_python(skip_empty_area=False) for page in pages]
+            pages = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+            grids = {name: page.to_python(skip_empty_area=False) for name, page in pages.items()}
     except CalamineError as error:
         raise InputError(f"{path} is not a readable spreadsheet: {error}") from error
-    sheets = [[Row(number, plain(cells)) for number, cells in enumerate(grid, 1)] for grid in grids]
-    return [[row for row in rows if any(map(str.strip, row.cells))] for rows in sheets]
+    sheets = {name: [Row(n, plain(cells)) for n, cells in enumerate(grid, 1)] for name, grid in grids.items()}
+    return {name: [row for row in rows if any(map(str.strip, row.cells))] for name, rows in sheets.items()}
 
 
 def arrow_columns(path: Path) -> list[str]:

@@ -208,8 +208,7 @@ def _take_profile(gold: Gold, id: str, cell: Any = None) -> None:
 
 def _keep_diagnoses(gold: Gold, path: Path) -> None:
     counts = Counter(chain.from_iterable(gold.codes.values()))
-    icd9 = sum(count for code, count in counts.items() if re.fullmatch(r"\d{2,3}(\.\d{1,2})?", code))
-    if icd9 > _MOST_ICD9 * counts.total() or (gold.left_out["ICD-9 rows"] and not counts):
+    if _is_icd9(counts) or (gold.left_out["ICD-9 rows"] and not counts):
         raise InputError(f"{path} holds ICD-9 codes. treecoder scores ICD-10-CM only, so use ICD-10 gold.")
     procedures = set(filter(is_procedure, counts))
     listed = sum(counts[code] for code in procedures)
@@ -220,6 +219,18 @@ def _keep_diagnoses(gold: Gold, path: Path) -> None:
         gold.codes[id] = [code for code in dict.fromkeys(codes) if code not in procedures]
     for id, labels in gold.labels.items():
         gold.labels[id] = [label for label in labels if not is_procedure(label.codes[0])]
+
+
+def _is_icd9(counts: Counter[str]) -> bool:
+    """Its V and E codes look like ICD-10's, cut short, so they tell only where few codes have another letter."""
+
+    def share(pattern: str) -> float:
+        return sum(count for code, count in counts.items() if re.fullmatch(pattern, code)) / (counts.total() or 1)
+
+    numbers, supplementary = share(r"\d{2,3}(\.\d{1,2})?"), share(r"V\d\d(\.\d\d?)?|E9\d\.?\d\.?\d?|E\d{3}\.\d")
+    return numbers > _MOST_ICD9 or (
+        supplementary > _MOST_ICD9 and share(r"[A-DF-UW-Z].*|E[1-7].*|V.{6,}") <= _MOST_ICD9
+    )
 
 
 def read_split(path: Path, split: str = "test") -> set[str]:

@@ -1,5 +1,6 @@
 """Where publishers put their files, and what people call their columns (likeliest name first)."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -56,4 +57,5 @@ def codiesp_texts(folder: Path) -> Path | None:
 
 def note_key(name: str) -> str:
     """The id in a file name such as `notes/n1.txt`. Any other id stays as it is."""
-    return name.replace("\\", "/").rpartition("/")[2][: -len(".txt")] if name.lower().endswith(".txt") else name
+    stem, is_file = re.subn(r"(?i)\.(txt|md|docx|rtf|pdf)$", "", name)
+    return stem.replace("\\", "/").rpartition("/")[2] if is_file else name

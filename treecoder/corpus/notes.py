@@ -9,12 +9,15 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from treecoder.corpus.files import DOCUMENTS, MAX_BYTES, decode, read_text, refuse_documents, suffix
-from treecoder.corpus.formats import EXCEL, SUFFIXES
+from treecoder.corpus.contents import why_not_a_note
+from treecoder.corpus.documents import note_text
+from treecoder.corpus.files import MAX_BYTES, open_bytes, suffix
+from treecoder.corpus.folders import note_files, stem
+from treecoder.corpus.formats import SUFFIXES
 from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, encounter_columns, mimic_file, note_key
 from treecoder.corpus.mimic import has_mimic_columns, has_mimic_marks
 from treecoder.corpus.tables import Table, column_key
-from treecoder.errors import InputError
+from treecoder.errors import InputError, TreecoderError
 
 _FIRST_LINE_BYTES = 4000
 _EXCEL_CELL_LIMIT = 32_767
@@ -47,10 +50,8 @@ class Notes:
         for note in chain.from_iterable(self._sources):
             if id := self._wanted(note.id):
                 text = note.text.replace("\0", " ")  # padding from a fixed-width export
-                if text.strip():
-                    yield note._replace(id=id, text=text)
-                else:
-                    yield Note(id, "", note.error or "The note is empty.")
+                why = note.error or why_not_a_note(text)
+                yield Note(id, "", why) if why else note._replace(id=id, text=text)
 
     def _wanted(self, id: str) -> str | None:
         """The id as `only` spells it, where gold may name the note's file."""
@@ -62,6 +63,10 @@ class Notes:
         if repeated := [id for id, count in Counter(ids).items() if count > 1]:
             raise InputError(f"These ids belong to more than one note: {some(repeated)}. Give each note its own.")
         return ids
+
+    def other_ids(self) -> list[str]:
+        """Those of the notes that `only` leaves out."""
+        return [id for source in self._sources for id in source.ids() if not self._wanted(id)]
 
     @cached_property
     def is_mimic(self) -> bool:
@@ -77,7 +82,7 @@ def read_notes(
 ) -> Notes:
     """The notes of all inputs, or those whose id is in `only`. An unusable input is an error at once."""
     names = [inputs] if isinstance(inputs, Path | str) else inputs
-    return Notes((_open(Path(name), id_column, text_column) for name in names), only)
+    return Notes((source for name in names for source in _open(Path(name), id_column, text_column)), only)
 
 
 def some(names: Collection[str], most: int = 10) -> str:
@@ -86,37 +91,50 @@ def some(names: Collection[str], most: int = 10) -> str:
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
-def _open(path: Path, id_column: str | None, text_column: str | None) -> "_Source":
+def _open(path: Path, id_column: str | None, text_column: str | None) -> "Iterable[_Source]":
     if str(path) == "-":
-        return _Piped("stdin", sys.stdin.buffer)
+        return [_Piped("stdin", sys.stdin.buffer)]
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
-        if files := _files_in(codiesp_texts(path) or path):
-            return _Files(files)
-        if discharge := mimic_file(path, "discharge"):
-            return _Rows(discharge, id_column, text_column)
-        raise InputError(f"{path} holds no .txt file. Name the folder that does, or a table of notes.")
-    refuse_documents(str(path))
+        files = list(note_files(codiesp_texts(path) or path))
+        discharge = mimic_file(path, "discharge")
+        if discharge and not any(file.parent == path and suffix(file) == ".txt" for _, file in files):
+            return _tables(discharge, id_column, text_column)
+        if files:
+            return [_Files(files)]
+        raise InputError(f"{path} holds no .txt file or document. Name the folder that does, or a table of notes.")
     with path.open("rb") as file:
         if not path.is_file():
-            return _Piped(path.name, file)
+            return [_Piped(path.name, file)]
         is_table = suffix(path) in SUFFIXES or _starts_a_table(file.read(_FIRST_LINE_BYTES), id_column, text_column)
-    return _Rows(path, id_column, text_column) if is_table else _Files([path])
+    return _tables(path, id_column, text_column) if is_table else [_Files([(stem(path), path)])]
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """The text files, and any document that was not saved as one, so that it fails by name."""
-    files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    texts = {_stem(path) for path in files if suffix(path) == ".txt"}
-    if texts <= {"LICENSE", "SHA256SUMS", "README"}:  # what comes with a download
-        texts.clear()
-    return [path for path in files if suffix(path) in ((".txt",) if _stem(path) in texts else DOCUMENTS)]
+def _tables(path: Path, id_column: str | None, text_column: str | None) -> "list[_Rows]":
+    """The table, and in a workbook every other sheet of notes."""
+    table = Table(path, expect=(id_column, text_column, *ID_NAMES, *TEXT_NAMES), reads_other_sheets=True)
+    if table.find("resourceType"):
+        raise InputError(
+            f"{path} holds FHIR resources, not a table of notes. Give the text of their narrative instead."
+        )
+    ids, texts = [id_column] if id_column else ID_NAMES, [text_column] if text_column else TEXT_NAMES
+    others = [
+        sheet
+        for sheet in table.other_sheets
+        if table.has_same_columns(sheet) or (sheet.find(*ids) and sheet.find(*texts))
+    ]
+    sources = [_Rows(sheet, id_column, text_column) for sheet in (table, *others)]
+    if all(source.is_empty() for source in sources):
+        raise InputError(f"{path} has a header but no notes.")
+    return sources
 
 
 def _starts_a_table(start: bytes, id_column: str | None = None, text_column: str | None = None) -> bool:
     """Spreadsheets save tab-separated tables as .txt. Dropping NULs lets the header of a UTF-16 one be seen."""
     line = start.partition(b"\n")[0].replace(b"\0", b"").decode("ascii", "ignore")
+    if start.startswith((b"PK\3\4", b"%PDF-", b"{\\rtf")):
+        return False
     if line.startswith('{"'):
         line = line.replace(":", ",")
     names = set(map(column_key, re.split(r"[,;|\t\r]", line)))
@@ -124,16 +142,12 @@ def _starts_a_table(start: bytes, id_column: str | None = None, text_column: str
     return all(names.intersection(map(column_key, choices)) for choices in wanted)
 
 
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
-
-
 class _Piped:
     def __init__(self, name: str, pipe: BinaryIO) -> None:
         data = pipe.read(MAX_BYTES + 1)
         if _starts_a_table(data[:_FIRST_LINE_BYTES]):
             raise InputError(f"{name} holds a table, but a pipe is read as one note. Name the table's file instead.")
-        self._note = Note(name, decode(data, name))
+        self._note = Note(name, note_text(data, name))
 
     def ids(self) -> Iterable[str]:
         return [self._note.id]
@@ -143,26 +157,26 @@ class _Piped:
 
 
 class _Files:
-    def __init__(self, paths: list[Path]) -> None:
-        self._paths = paths
+    def __init__(self, files: list[tuple[str, Path]]) -> None:
+        self._files = files
 
     def ids(self) -> Iterable[str]:
-        return map(_stem, self._paths)
+        return (id for id, _ in self._files)
 
     def __iter__(self) -> Iterator[Note]:
-        for path in self._paths:
+        for id, path in self._files:
             try:
-                yield Note(_stem(path), read_text(path))
-            except (InputError, OSError) as error:
-                yield Note(_stem(path), "", str(error))
+                with open_bytes(path) as file:
+                    note = Note(id, note_text(file.read(MAX_BYTES + 1), str(path)))
+            except (TreecoderError, OSError) as error:
+                note = Note(id, "", str(error))
+            yield note
 
 
 class _Rows:
-    def __init__(self, path: Path, id_column: str | None, text_column: str | None) -> None:
-        table = self.table = Table(path, expect=(id_column, text_column, *ID_NAMES, *TEXT_NAMES))
+    def __init__(self, table: Table, id_column: str | None, text_column: str | None) -> None:
+        self.table = table
         self._text = table.column(*([text_column] if text_column else TEXT_NAMES), flag="--text-column")
-        if not any(table.scan(self._text)):
-            raise InputError(f"{path} has a header but no notes.")
         table.find_late_columns()
         self._encounter = encounter_columns(table.columns)
         self._is_mimic = has_mimic_columns(table.columns)
@@ -171,6 +185,9 @@ class _Rows:
             self._id: str | None = table.column(id_column or "hadm_id", flag="--id-column")
         else:
             self._id = table.column(*ID_NAMES, flag="--id-column") if len(table.columns) > 1 else None
+
+    def is_empty(self) -> bool:
+        return not any(self.table.scan(self._text))
 
     def ids(self) -> Iterable[str]:
         return (note.id for note in self._read(self._id or self._text))  # spares a columnar file its text
@@ -185,26 +202,37 @@ class _Rows:
         return chain.from_iterable(_join_addenda(note for note, _ in rows) for _, rows in patients)
 
     def _rows(self, *columns: str) -> Iterator[tuple[Note, list[str]]]:
-        path = self.table.path
-        for count, row in enumerate(self.table.scan(self._id or self._text, *columns, *self._encounter.values()), 1):
-            id, text, *others = row.cells
+        table = self.table
+        wanted = (self._id or self._text, *columns, *self._encounter.values())
+        rows = table.scan(*wanted, id_and_text=(self._id, self._text) if self._id else None)
+        for count, row in enumerate(rows, 1):
+            id, text, *others = row.cells[: 1 + len(columns)]
             given = {
-                field: cell or None for field, cell in zip(self._encounter, others[len(columns) - 1 :], strict=True)
+                field: cell or None for field, cell in zip(self._encounter, row.cells[1 + len(columns) :], strict=True)
             }
-            id, fault = str(id).strip() if self._id else str(count), row.fault
-            if not id:
-                id, fault = f"{path.name}:{row.number}", fault or f"{path}, line {row.number}: the id is empty."
-            if not isinstance(text, str):
-                fault = f"{path}, line {row.number}: the note is not a string."
-            elif len(text) == _EXCEL_CELL_LIMIT and suffix(path) in EXCEL:
-                fault = f"{path}, line {row.number}: the note was cut off at Excel's limit for a cell. Save it as CSV."
-            yield (
-                Note(id, "" if fault else text, fault, **given, from_mimic_table=self._is_mimic),
-                others[: len(columns) - 1],
+            id, fault, place = (
+                str(id).strip() if self._id else str(count),
+                row.fault,
+                f"{table.name}, line {row.number}",
             )
+            if not id:
+                id, fault = f"{Path(table.name).name}:{row.number}", fault or f"{place}: the id is empty."
+            if not isinstance(text, str):
+                fault = f"{place}: the note is not a string."
+            elif _was_cut_by_excel(text):
+                fault = f"{place}: the note was cut off at Excel's limit for a cell. Export it again without Excel."
+            yield Note(id, "" if fault else text, fault, **given, from_mimic_table=self._is_mimic), others
 
 
 _Source = _Piped | _Files | _Rows
+
+
+def _was_cut_by_excel(text: str) -> bool:
+    """The cut outlives the workbook, in any table made from it, perhaps with other line ends."""
+    if len(text) < _EXCEL_CELL_LIMIT // 2:
+        return False
+    units = len(text.encode("utf-16-le")) // 2
+    return _EXCEL_CELL_LIMIT in (len(text), units, units - text.count("\r\n"))
 
 
 def _holds_discharge_summaries(table: Table) -> bool:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from treecoder.corpus import formats
+from treecoder.corpus.broken_rows import unbroken
 from treecoder.corpus.files import file_encoding, open_text, suffix
 from treecoder.corpus.formats import Row
 from treecoder.errors import InputError
@@ -27,24 +29,35 @@ class Table:
     """A table on disk, read anew at each pass. A cell is text, "" when empty, or a list where the format has lists.
 
     `expect` holds names that the header may have; they tell it from a title above it, and settle the separator and the
-    sheet. A file with none of them is given the column names in `headerless`, if there are any.
+    sheet. A file with none of them is given the column names in `headerless`, if there are any. A workbook that
+    goes on in another sheet is refused, unless the caller says that it reads the `other_sheets` too.
     """
 
-    def __init__(self, path: Path | str, expect: Iterable[str | None] = (), headerless: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        path: Path | str,
+        expect: Iterable[str | None] = (),
+        headerless: Sequence[str] = (),
+        reads_other_sheets: bool = False,
+    ) -> None:
         self.path = Path(path)
+        self.name = str(self.path)
+        self.other_sheets: list[Table] = []
         if not self.path.is_file():
             raise InputError(f"{path} is not a regular file." if self.path.exists() else f"{path} does not exist.")
         self.columns: list[str] = []
         self.has_header = True
         self._expected = {column_key(name) for name in expect if name}
         self._suffix = ".json" if formats.is_json(self.path) else suffix(self.path)
+        self._sheet: list[Row] = []
         self._header_row = 0
         self._spaced = False
         if self._suffix in formats.ARROW:
             self.columns = formats.arrow_columns(self.path)
         elif self._suffix in formats.EXCEL:
-            self._sheet = max(formats.excel_sheets(self.path), key=lambda rows: self._rank(rows[:_HEAD_ROWS])[0])
-            self._take_header(self._sheet[:_HEAD_ROWS], headerless)
+            self._take_sheets(headerless)
+            if not reads_other_sheets and (twin := next(filter(self.has_same_columns, self.other_sheets), None)):
+                raise InputError(f"{twin.name} has the same columns as an earlier sheet. Put the rows on one sheet.")
         elif self._suffix in formats.JSON:
             self._encoding = file_encoding(self.path)
             self.columns = _keys(islice(formats.json_values(self.path, self._encoding), _HEAD_ROWS))
@@ -55,6 +68,9 @@ class Table:
             self._take_header(heads[self._delimiter], headerless)
         if not self.columns:
             raise InputError(f"{path} holds no readable rows.")
+
+    def has_same_columns(self, other: "Table") -> bool:
+        return other.has_header and set(map(column_key, self.columns)) == set(map(column_key, other.columns))
 
     def find_late_columns(self) -> None:
         """The objects in JSON need not all have the same keys, and at first only the leading ones are looked at."""
@@ -91,18 +107,23 @@ class Table:
                 raise InputError(row.fault)
             yield row.cells
 
-    def scan(self, *columns: str) -> Iterator[Row]:
-        """Like `select`, but with row numbers, and a malformed row comes with its fault."""
+    def scan(self, *columns: str, id_and_text: tuple[str, str] | None = None) -> Iterator[Row]:
+        """Like `select`, but with row numbers, and a malformed row comes with its fault.
+
+        Given the columns of a table of notes, it refuses a note that runs over lines without quotes.
+        """
         if self._suffix in formats.ARROW:
             yield from formats.arrow_rows(self.path, columns)
         elif self._suffix in formats.EXCEL:
-            yield from self._below_header(self._sheet, columns)
+            yield from self._cells(self._below_header(self._sheet), columns)
         elif self._suffix in formats.JSON:
             yield from self._objects(columns)
         else:
             with open_text(self.path, self._encoding) as file:
-                rows = formats.delimited_rows(file, self._delimiter, self.path, self._spaced)
-                yield from self._below_header(rows, columns)
+                rows = self._below_header(formats.delimited_rows(file, self._delimiter, self.path, self._spaced))
+                if id_and_text:
+                    rows = unbroken(rows, self.path, len(self.columns), *map(self.columns.index, id_and_text))
+                yield from self._cells(rows, columns)
 
     def _objects(self, columns: Sequence[str]) -> Iterator[Row]:
         for number, value in formats.json_values(self.path, self._encoding):
@@ -111,17 +132,36 @@ class Table:
             else:
                 yield Row(number, [""] * len(columns), f"{self.path}, line {number}: not a JSON object.")
 
-    def _below_header(self, rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Row]:
+    def _below_header(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            # Files that were joined end to end repeat their header.
+            is_header = row.cells[0] == self.columns[0] and _filled(row.cells) == self.columns
+            if row.number > self._header_row and not is_header:
+                yield row
+
+    def _cells(self, rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Row]:
         places = [self.columns.index(column) for column in columns]
         width = len(self.columns)
         for number, cells, fault in rows:
-            if number <= self._header_row or (cells[0] == self.columns[0] and _filled(cells) == self.columns):
-                continue  # files that were joined end to end repeat their header
             if len(cells) < width:
                 cells = [*cells, *[""] * (width - len(cells))]
             elif len(cells) > width and len(_filled(cells)) > width:
-                fault = f"{self.path}, line {number}: more cells than columns. Quote a cell that holds the separator."
+                fault = f"{self.name}, line {number}: more cells than columns. Quote a cell that holds the separator."
             yield Row(number, [cells[place] for place in places], fault)
+
+    def _take_sheets(self, headerless: Sequence[str]) -> None:
+        """The first sheet that best matches the expected names is this table. The others with rows are tables too."""
+        sheets = formats.excel_sheets(self.path)
+        best = max(sheets, key=lambda name: self._rank(sheets[name][:_HEAD_ROWS])[0])
+        others = []
+        for name, rows in sheets.items():
+            table = self if name == best else copy(self)
+            table._sheet = rows
+            table._take_header(rows[:_HEAD_ROWS], headerless)
+            if name != best and rows and rows[-1].number > table._header_row:
+                table.name = f"{self.path}, sheet {name}"
+                others.append(table)
+        self.other_sheets = others
 
     def _heads(self) -> dict[str, list[Row]]:
         """The first rows under each separator, as far as they parse."""

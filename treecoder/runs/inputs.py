@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from treecoder.corpus import is_text
+from treecoder.corpus.contents import why_not_a_note
 from treecoder.corpus.layouts import encounter_columns
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.notes import Note, some
@@ -52,8 +53,8 @@ def check_note(text: str) -> None:
         raise InputError(f"A note must be a str, not {type(text).__name__}.")
     if len(text) > LONGEST_NOTE:
         raise InputError(f"The note has {len(text):,} characters; the limit is {LONGEST_NOTE:,}.")
-    if not text.replace("\0", " ").strip():
-        raise InputError("The note is empty.")
+    if why := why_not_a_note(text):
+        raise InputError(why)
     if not is_text(text):
         raise InputError("The note holds binary data, not text.")
 
