@@ -95,3 +95,14 @@ def test_a_result_shows_itself_in_jupyter(results):
     assert "No code" in empty
     assert "cut off" in failed
     assert "No code" not in failed
+
+
+def test_notes_with_no_result_are_named(tmp_path, capsys):
+    (notes := tmp_path / "notes").mkdir()
+    (notes / "a.txt").write_text("Has GERD.")
+    report = ["report", str(tmp_path / "out.jsonl"), "--notes", str(notes), "-o", str(tmp_path / "report.html")]
+    assert cli.main(["code", str(notes), "-o", report[1]]) == 0
+    (notes / "later.txt").write_text("Has gout.")
+    assert cli.main(report) == 0
+    assert "no result: 1 (later)" in capsys.readouterr().out
+    assert '"withoutResult":{"count":1,"ids":"later"}' in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from treecoder.corpus import Gold, load_gold, read_notes
+from treecoder.corpus.notes import some
 from treecoder.errors import SettingsError
 from treecoder.report import read_results, write_report
+from treecoder.terminal import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,10 @@ def run(args: argparse.Namespace) -> int:
     results = read_results(args.results, args.ids, args.first)
     notes = read_notes(inputs, args.id_column, args.text_column, only={str(result.id) for result in results})
     notes.ids()  # refuses an id that belongs to two notes
-    write_report(args.output, results, {note.id: note.text for note in notes}, gold.codes)
+    without_result = [] if args.ids or args.first is not None else notes.other_ids()
+    write_report(args.output, results, {note.id: note.text for note in notes}, gold.codes, without_result)
     failed = sum(not result.complete for result in results)
     print(f"Wrote {args.output}. Notes: {len(results):,}." + (f" Failed: {failed:,}." if failed else ""))
+    if without_result:
+        print(f"Left out, having no result: {len(without_result):,} ({printable(some(without_result))}).")
     return 0

@@ -53,6 +53,8 @@ function showTotals() {
   const failed = index.notes.filter((listing) => !listing.complete).length;
   const totals = [span("", `${count(index.notes.length, "note")} · ICD-10-CM ${index.release}`)];
   if (failed) totals.push(span("tag false", `${failed.toLocaleString("en")} failed`));
+  const absent = index.withoutResult;
+  if (absent.count) totals.push(span("tag false", `${count(absent.count, "note")} with no result: ${absent.ids}`));
   fill(byId("totals"), [...totals, ...compared(index.notes)]);
 }
 

@@ -3,7 +3,7 @@
 import json
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -28,12 +28,18 @@ def write_report(
     results: Iterable[Result],
     texts: Mapping[str, str],
     gold: Mapping[str, Sequence[str]] | None = None,
+    without_result: Collection[str] | None = None,
 ) -> None:
-    """`texts` and `gold` go by the results' ids. The file is private, and replaces nothing but an earlier report."""
+    """`texts` and `gold` go by the results' ids. The file is private, and replaces nothing but an earlier report.
+
+    The page names the notes `without_result`: by default, the others in `texts`.
+    """
     path, results, gold = Path(path), list(results), gold or {}
     _check(results, texts, gold)
     check_replaceable(path, _START.encode(), "a report")
-    ontology = load_ontology(results[0].release or BUNDLED)
+    if without_result is None:
+        without_result = sorted(texts.keys() - {result.id for result in results})
+    ontologies = [load_ontology(release) for release in sorted({result.release or BUNDLED for result in results})]
     notes = [_note(result, texts.get(str(result.id), "")) for result in results]
     listed = [_listing(result, gold.get(str(result.id))) for result in results]
     named = {code["code"] for note in notes for part in ("codes", "dropped", "runnersUp") for code in note[part]}
@@ -41,10 +47,11 @@ def write_report(
     named.update(code for listing in listed for code in listing["gold"] or ())
     index = {
         "key": sha256(json.dumps(listed).encode()).hexdigest(),
-        "release": ontology.release,
+        "release": ", ".join(ontology.release for ontology in ontologies),
+        "withoutResult": {"count": len(without_result), "ids": some(without_result)},
         "notes": listed,
-        "tree": _tree(named, ontology),
-        "billable": _billable(ontology),
+        "tree": list({branch[0]: branch for ontology in ontologies for branch in _tree(named, ontology)}.values()),
+        "billable": _billable(ontologies),
     }
     head, tail = _frame()
     with replacing(path) as file:
@@ -123,11 +130,11 @@ def _tree(codes: Iterable[str], ontology: Ontology) -> list[tuple[str, str, str]
     return [(child.code, fork.code if fork.parent else "", child.title) for child, fork in branches]
 
 
-def _billable(ontology: Ontology) -> dict[str, str]:
+def _billable(ontologies: Iterable[Ontology]) -> dict[str, str]:
     """The endings of each category's codes, so that a mistyped code never gets into the gold."""
     endings = defaultdict(list)
-    for node in ontology.root.leaves():
-        endings[node.code[:3]].append(node.code[4:])
+    for code in dict.fromkeys(node.code for ontology in ontologies for node in ontology.root.leaves()):
+        endings[code[:3]].append(code[4:])
     return {category: ",".join(found) for category, found in endings.items()}
 
 
