@@ -131,6 +131,14 @@ def test_what_is_given_overrides_the_text(coder):
     assert codes(coder.code("A 40-year-old. Assessment: annual physical exam.", age="8 months")) != ["Z00.00"]
 
 
+@pytest.mark.parametrize("profile", ["inpatient", "mentions"])
+def test_a_man_gets_no_female_code_under_any_profile_nor_as_a_runner_up(profile):
+    for text in ("She has left breast cancer.", "Invasive ductal carcinoma of the right breast, upper outer quadrant."):
+        result = code_note(text, sex="M", profile=profile, runners_up=5)
+        titles = " ".join(code.description for code in result.codes + result.runners_up)
+        assert " male breast" in titles and "female" not in titles
+
+
 def test_an_age_of_0_years_is_not_a_newborn_unless_the_note_says():
     assert not Document("Cough.", given_patient(0, None)).patient.is_newborn
     assert Document("Cough.", given_patient("0 days", None)).patient.is_newborn

@@ -20,6 +20,7 @@ from treecoder.corpus.encounters import given_patient, possible_days
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
 from treecoder.guidelines import apply_guidelines
+from treecoder.guidelines.given import fit_given_sex
 from treecoder.judges.builtin import BuiltinJudge
 from treecoder.ontology import load_ontology
 from treecoder.questions import Judge
@@ -236,7 +237,7 @@ class Coder:
         except AnswerError as error:
             counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
             return self._failure(id, str(error), usage=error.usage or Usage(), counts=counts)
-        coded = apply_guidelines(search, search.found, self.settings.runners_up)
+        coded = apply_guidelines(search, list(fit_given_sex(search, search.found)), self.settings.runners_up)
         return self._result(
             id,
             truncated=search.truncated,

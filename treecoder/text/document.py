@@ -21,7 +21,7 @@ class Document:
     def __init__(self, source: str, given: Patient | None = None) -> None:
         """What is `given` of the patient overrides what the note says."""
         self.source = source
-        self._given = given or Patient()
+        self.given = given or Patient()
         self._normalised = Normalised(source)
         self.text = restore_lines(self._normalised.text)
         self.lower = self.text.lower().replace("\n", " ")
@@ -48,7 +48,7 @@ class Document:
 
     @cached_property
     def patient(self) -> Patient:
-        return self._given.over(read_patient(self.lower))
+        return self.given.over(read_patient(self.lower))
 
     @cached_property
     def gestation(self) -> Gestation:
