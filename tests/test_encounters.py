@@ -62,6 +62,7 @@ def write_table(path, *rows):
             for typed in (45, 45.0, "45", " 45.0 ", "45 y", "45yo", "45 y/o", "45-year-old", "045Y", "45 yrs.")
         ),
         *((typed, 0.25) for typed in ("3 months", "3 mo", "3m", "3 Months old", "0,25", "13 weeks", "13 wks")),
+        ("4.5E+01", 45),
         ("2y 6m", 2.5),
         ("2 years and 6 months", 2.5),
         ("73 days", 0.2),

@@ -62,7 +62,10 @@ def possible_days(value: object) -> list[date]:
 
 def _typed(value: object) -> str:
     """In lower case, and empty for a value that is not known."""
-    typed = " ".join(str(value)[:_LONGEST_VALUE].lower().split()).lstrip("'").removesuffix(".0")
+    typed = " ".join(str(value)[:_LONGEST_VALUE].lower().split()).lstrip("'")
+    if re.fullmatch(r"\d([.,]\d+)?e[+-]\d\d", typed):  # a spreadsheet's scientific format
+        typed = str(float(typed.replace(",", ".")))
+    typed = typed.removesuffix(".0")
     return "" if is_missing(typed) or typed in _UNKNOWN else typed
 
 
