@@ -210,11 +210,8 @@ class _Rows:
             given = {
                 field: cell or None for field, cell in zip(self._encounter, row.cells[1 + len(columns) :], strict=True)
             }
-            id, fault, place = (
-                str(id).strip() if self._id else str(count),
-                row.fault,
-                f"{table.name}, line {row.number}",
-            )
+            id, fault = str(id).strip() if self._id else str(count), row.fault
+            place = f"{table.name}, line {row.number}"
             if not id:
                 id, fault = f"{Path(table.name).name}:{row.number}", fault or f"{place}: the id is empty."
             if not isinstance(text, str):
