@@ -9,6 +9,8 @@ from support.mimic import write_mimic
 from support.plugins import gout_model
 
 from treecoder import Coder
+from treecoder.audit import Auditor
+from treecoder.compare import run_systems
 from treecoder.corpus import Note, read_notes
 from treecoder.errors import SettingsError
 from treecoder.runs import Run
@@ -35,6 +37,11 @@ def second_is_masked(folder):
     return read_notes(folder / "t.jsonl")
 
 
+def evaluated(coder, notes, **options):
+    run_systems(notes, [coder.settings.model], ["direct"], {}, **options)
+    return []
+
+
 WAYS = {
     "a list of what was read": lambda c, p, **k: c.code_many(list(read_notes(write_mimic(p))), **k),
     "an iterator of it": lambda c, p, **k: c.code_many(iter(read_notes(write_mimic(p))), **k),
@@ -45,6 +52,8 @@ WAYS = {
     "a note's id": lambda c, p, **k: c.code_many({"10000032-RR-14": PLAIN}, **k),
     "a later note of a file": lambda c, p, **k: c.code_many(second_is_masked(p), **k),
     "a run": lambda c, p, **k: Run(c, second_is_masked(p), **k).results(),
+    "an audit": lambda c, p, **k: Auditor(**c.settings.given).audit_many({"a": ["M10.9"]}, {"a": MASKED}, **k),
+    "eval": lambda c, p, **k: evaluated(c, read_notes(write_mimic(p)), **k),
     "code": lambda c, p, **k: [c.code(MASKED, **k)],
     "acode": lambda c, p, **k: [asyncio.run(c.acode(MASKED, **k))],
 }

@@ -73,12 +73,17 @@ def run_systems(
     systems = {}
     for name, run in runs.items():
         say(f"{name}: {len(ids):,} notes" + (f", sent to {hosts[name]}" if hosts[name] else ""))
-        systems[name] = _run(notes, by_profile, run, files.get(name), jobs)
+        systems[name] = _run(notes, by_profile, run, files.get(name), jobs, allow_remote)
     return systems
 
 
 def _run(
-    notes: Notes, by_profile: dict[str | None, set[str]], settings: dict[str, Any], path: Path | None, jobs: int | None
+    notes: Notes,
+    by_profile: dict[str | None, set[str]],
+    settings: dict[str, Any],
+    path: Path | None,
+    jobs: int | None,
+    allow_remote: bool,
 ) -> System:
     from treecoder.coder import Coder
     from treecoder.models.spending import Spending
@@ -90,7 +95,7 @@ def _run(
         if coder.model:
             coder.model.meter.add(spent)  # a cap holds for the whole run
         start = time.perf_counter()
-        results = coder.stream((note for note in notes if note.id in ids), jobs=jobs)
+        results = coder.stream((note for note in notes if note.id in ids), jobs=jobs, allow_remote=allow_remote)
         mode = "a" if system else "x"
         with open(path, mode, encoding="utf-8", opener=private_opener) if path else nullcontext() as file:
             for result in progress(results, "Coding", len(ids)):

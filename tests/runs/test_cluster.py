@@ -72,3 +72,13 @@ def test_what_cannot_work_is_refused_before_any_note_is_coded(ray):
         code_dataset(notes, text_column="note")
     with pytest.raises(SettingsError, match="cap_calls"):
         code_dataset(notes, cap_calls=5)
+
+
+def test_columns_give_the_sex_and_the_date(ray):
+    rows = [
+        {"id": day, "text": "Assessment: left breast cancer.", "Gender": "M", "date": day}
+        for day in ("2026-05-14", "2018-01-15")
+    ]
+    coded = {row["id"]: row for row in code_dataset(ray.data.from_items(rows), actors=1).take_all()}
+    assert list(coded["2026-05-14"]["codes"]) == ["C50.922"]
+    assert "release add" in coded["2018-01-15"]["error"]

@@ -38,12 +38,19 @@ class Auditor:
         return Coder(**self.settings.given)
 
     def audit(
-        self, codes: Sequence[str], text: str | None = None, *, id: str | None = None, patient: Patient | None = None
+        self,
+        codes: Sequence[str],
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        patient: Patient | None = None,
+        allow_remote: bool = False,
     ) -> Audit:
         """One encounter. Without `text` only the codes are checked. A note's own age and sex fill in for `patient`."""
         if text is None:
             return self._audit(id, codes, patient)
-        return self._audit(id, codes, _merged(patient, text), self.coder.code(text))
+        result = self.coder.code(text, allow_remote=allow_remote)
+        return self._audit(id, codes, Document(text, patient).patient, result)
 
     def audit_many(
         self,
@@ -61,7 +68,7 @@ class Auditor:
             check_destination(self.settings, notes.is_mimic, allow_remote)
             if assigned.keys().isdisjoint(notes.ids()):
                 raise InputError("None of the notes has an id that is among those of the codes.")
-        return self._with_notes(assigned, as_notes(notes), dict(patients or {}), jobs)
+        return self._with_notes(assigned, as_notes(notes), dict(patients or {}), jobs, allow_remote)
 
     def _with_notes(
         self,
@@ -69,15 +76,16 @@ class Auditor:
         notes: Iterable[Note],
         patients: dict[str, Patient],
         jobs: int | None,
+        allow_remote: bool,
     ) -> Iterator[Audit]:
         def wanted() -> Iterator[Note]:
             for note in notes:
                 if note.id in assigned:
-                    patients[note.id] = _merged(patients.get(note.id), str(note.text))
-                    yield note
+                    patients[note.id] = Document(str(note.text), patients.get(note.id)).patient
+                    yield note._replace(date=None)  # an audit is under one release
 
         waiting = dict(assigned)
-        for result in self.coder.code_many(wanted(), jobs=jobs):
+        for result in self.coder.code_many(wanted(), jobs=jobs, allow_remote=allow_remote):
             id = str(result.id)
             yield self._audit(id, waiting.pop(id), patients.pop(id), result)
         for id, codes in waiting.items():
@@ -130,9 +138,3 @@ def _spelled(codes: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(codes_in(codes if isinstance(codes, str) else list(codes))))
     except ValueError:
         raise InputError("Words stand where codes should. Give the codes alone.") from None
-
-
-def _merged(given: Patient | None, text: str) -> Patient:
-    given, stated = given or Patient(), Document(text).patient
-    is_certain = stated.is_certain or (given.age is not None and given.sex is not None)
-    return Patient(stated.age if given.age is None else given.age, given.sex or stated.sex, is_certain)

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = checked_settings(chosen_settings(args))
-    result = _code(args.note, settings, args.allow_remote) if args.note else None
+    result = _code(args, settings) if args.note else None
     candidates = group_stay(
         result or args.codes,
         age=args.age,
@@ -54,9 +54,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _code(path: str, settings: Settings, allow_remote: bool) -> Result:
-    notes = read_notes(path)
+def _code(args: argparse.Namespace, settings: Settings) -> Result:
+    notes = read_notes(args.note)
     if len(notes.ids()) != 1:
-        raise InputError(f"{path} holds several notes. A DRG is for one stay, so give one.")
-    [result] = Coder(**dict(settings)).code_many(notes, jobs=1, allow_remote=allow_remote)
+        raise InputError(f"{args.note} holds several notes. A DRG is for one stay, so give one.")
+    stay = [note._replace(age=args.age, sex=args.sex) for note in notes]
+    [result] = Coder(**settings.given).code_many(stay, jobs=1, allow_remote=args.allow_remote)
     return result

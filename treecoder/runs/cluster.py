@@ -4,10 +4,11 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treecoder.coder import Coder, announce
-from treecoder.corpus import Note
+from treecoder.corpus.layouts import encounter_columns
+from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.errors import InputError, SettingsError, needs_extra
 from treecoder.runs.destination import check_destination
-from treecoder.runs.inputs import refuse_repeats
+from treecoder.runs.inputs import note_with, refuse_repeats
 from treecoder.settings import checked_settings
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def code_dataset(
     columns = notes.columns() or []
     if missing := [name for name in (id_column, text_column) if name not in columns]:
         raise InputError(f"The dataset has no column {missing[0]}. Name its columns with id_column and text_column.")
-    host = check_destination(checked, "hadm_id" in map(str.lower, columns), allow_remote)
+    host = check_destination(checked, has_mimic_columns(columns), allow_remote)
+    used = list(dict.fromkeys([id_column, text_column, *encounter_columns(columns).values()]))
     refuse_repeats(str(row[id_column]) for row in notes.select_columns([id_column]).iter_rows())
     if host:
         announce(host)
@@ -57,8 +59,8 @@ def code_dataset(
             "num_gpus": share.gpus,
             "runtime_env": {"env_vars": {"OMP_NUM_THREADS": str(share.threads)}},
         }
-    return notes.select_columns([id_column, text_column]).map_batches(
-        _Actor, fn_constructor_args=(id_column, text_column, settings), batch_format="pyarrow", **options
+    return notes.select_columns(used).map_batches(
+        _Actor, fn_constructor_args=(id_column, text_column, settings, allow_remote), batch_format="pyarrow", **options
     )
 
 
@@ -81,15 +83,15 @@ def gguf_share(nodes: list[dict[str, float]], actors: int | None) -> Share:
 
 
 class _Actor:
-    def __init__(self, id_column: str, text_column: str, settings: dict[str, Any]) -> None:
+    def __init__(self, id_column: str, text_column: str, settings: dict[str, Any], allow_remote: bool) -> None:
         self._id_column, self._text_column = id_column, text_column
-        self._coder = Coder(**settings)
+        self._coder, self._allow_remote = Coder(**settings), allow_remote
 
     def __call__(self, batch: "pyarrow.Table") -> "pyarrow.Table":
         import pyarrow
 
-        notes = [Note(str(row[self._id_column]), row[self._text_column]) for row in batch.to_pylist()]
-        results = list(self._coder.stream(notes, jobs=1))
+        notes = [note_with(row[self._id_column], row[self._text_column], row, row.get) for row in batch.to_pylist()]
+        results = list(self._coder.stream(notes, jobs=1, allow_remote=self._allow_remote))
         return pyarrow.table(
             {
                 "id": [result.id for result in results],

@@ -58,12 +58,12 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
     ontology = load_ontology(settings.release)
     builtin = BuiltinJudge(ontology, settings)
     total = Spending()
-    for _, text, _ in (note for note in notes if note.id in sample):
+    for note in (note for note in notes if note.id in sample):
         try:
-            check_note(text)
+            check_note(note.text)
         except InputError:
             continue
-        document = Document(encodable(text))
+        document = Document(encodable(note.text))
         accepted = [each for each in builtin.suggestions(document) if each.score >= builtin.threshold]
         judge = Transcriber(_StandIn(accepted), templates)
         run_search(Search(document, ontology, settings, judge, builtin), judge)
