@@ -15,7 +15,10 @@ from treecoder.downloads import download
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_FILES = {
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
 _WIDTH = 384
 _KEPT_WIDTH = 128
 _MOST_TOKENS = 32
@@ -27,7 +30,7 @@ Vectors = NDArray[np.float32]
 class Encoder:
     def __init__(self, threads: int = 1) -> None:
         cure = "Run `treecoder prepare` while online."
-        self._network, self._vocabulary = (download(_REPOSITORY, file, cure, _REVISION) for file in _FILES)
+        self._network, self._vocabulary = (download(_REPOSITORY, file, cure, _REVISION, sha256) for file, sha256 in _FILES.items())
         self._threads = threads
 
     @cached_property

@@ -7,28 +7,29 @@ from collections.abc import Callable, Iterator, Sequence
 from treecoder.candidates.matching import Match, WordSequence
 from treecoder.ontology import Ontology
 from treecoder.ontology.code_tables import gestation_code
+from treecoder.ontology.lineage import counterparts
 from treecoder.text import Document
 
 _UPPER_BANDS = {70: "Z68.45", 60: "Z68.44", 50: "Z68.43", 45: "Z68.42", 40: "Z68.41"}
-_VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?)(?:\.\d+)?(?![\w%]|\.\d)"
+_VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?(?:\.\d+)?)(?![\w%]|\.\d)"
 
 
-def _adult_body_mass(value: int) -> str:
+def _adult_body_mass(value: float) -> str:
     """A child's is coded by percentile, which the titles of Z68.5 spell out."""
-    return next(
-        (code for least, code in _UPPER_BANDS.items() if value >= least), "Z68.1" if value < 20 else f"Z68.{value}"
-    )
+    if value < 20:
+        return "Z68.18" if value < 18.5 else "Z68.19"
+    return next((code for least, code in _UPPER_BANDS.items() if value >= least), f"Z68.{int(value)}")
 
 
-_MEASURES: dict[str, Callable[[int], str]] = {
+_MEASURES: dict[str, Callable[[float], str]] = {
     rf"\b(?:bmi|body mass index){_VALUE}": _adult_body_mass,
-    rf"\b(?:nihss|nih stroke scale){_VALUE}": "R29.7{:02}".format,
+    rf"\b(?:nihss|nih stroke scale){_VALUE}": lambda score: f"R29.7{int(score):02}",
 }
 
 
 def measured(sentences: Sequence[WordSequence], document: Document, ontology: Ontology) -> Iterator[Match]:
     stated = [
-        (found.span(), code_for(int(found[1])))
+        (found.span(), code_for(float(found[1])))
         for pattern, code_for in _MEASURES.items()
         for found in re.finditer(pattern, document.lower)
     ]
@@ -39,5 +40,5 @@ def measured(sentences: Sequence[WordSequence], document: Document, ontology: On
     ):
         sentence = sentences[max(0, bisect_left(starts, end) - 1)]
         places = [at for at, word in enumerate(sentence.words) if start <= word.start < end]
-        if places and (node := ontology.get(code)):
-            yield sentence.literal_match(frozenset(places), node.index)
+        if places and (nodes := counterparts(code, ontology)):
+            yield sentence.literal_match(frozenset(places), nodes[0].index)

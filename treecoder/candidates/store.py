@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,16 +11,17 @@ from treecoder.candidates.embedding import write_vectors
 from treecoder.candidates.terms import Source, Term, TermTable, write_terms
 from treecoder.errors import SettingsError
 from treecoder.ontology import Ontology
+from treecoder.ontology.compiled import compile_once
 from treecoder.ontology.releases import INDEX_PARTS, TABULAR, part_of, stamp
 from treecoder.storage import home
-from treecoder.terminal import say
 from treecoder.wordlists import digest
 
 _RECIPE = (
     *(f"text/{name}.py" for name in ("forms", "abbreviations", "spelling", "words")),
-    *(f"ontology/{name}.py" for name in ("tree", "titles", "index")),
-    *(f"candidates/{name}.py" for name in ("terms", "drugs", "gather", "embedding", "store")),
-    *(f"ontology/tables/{name}.txt" for name in ("defaults", "groups")),
+    *(f"ontology/{name}.py" for name in ("tree", "titles", "index", "lineage", "amendments")),
+    *(f"candidates/{name}.py" for name in ("terms", "drugs", "gather", "revisions", "embedding", "store")),
+    *(f"ontology/tables/{name}.txt" for name in ("defaults", "groups", "secondary-sites")),
+    "ontology/changes/*.txt",
     "lexicon/**/*.txt",
 )
 """The code and lists that terms are made with. No upgrade may read stale ones."""
@@ -29,7 +29,8 @@ _RECIPE = (
 
 def load_terms(ontology: Ontology, index: str | None) -> TermTable:
     folder, index_parts = locate_terms(ontology, index)
-    _compile_once(folder, f"Compiling release {ontology.release}", partial(_write_terms, ontology, index_parts))
+    if compile_once(folder, partial(_write_terms, ontology, index_parts), f"Compiling release {ontology.release}"):
+        _open.cache_clear()
     return _open(folder)
 
 
@@ -39,7 +40,7 @@ def vectors_of(table: TermTable) -> Path:
     def write(draft: Path) -> None:
         write_vectors(draft, msgspec.msgpack.decode((table.folder / "texts.msgpack").read_bytes()))
 
-    _compile_once(table.folder / "vectors", "Embedding the terms, for partial matches", write)
+    compile_once(table.folder / "vectors", write, "Embedding the terms, for partial matches")
     return table.folder / "vectors"
 
 
@@ -64,21 +65,6 @@ def _worth_embedding(term: Term) -> bool:
 
 
 _open = cache(TermTable)
-
-
-def _compile_once(folder: Path, what: str, write: Callable[[Path], None]) -> None:
-    if folder.exists():
-        return
-    import tempfile
-
-    from filelock import FileLock
-
-    with FileLock(folder.with_name("terms.lock")), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        if not folder.exists():  # another process may have compiled it while this one waited
-            say(f"{what} (once).")
-            (draft := Path(scratch, "draft")).mkdir()
-            write(draft)
-            draft.rename(folder)
 
 
 def _write_terms(ontology: Ontology, index_parts: dict[str, Path], folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from treecoder.ontology.releases import BUNDLED, TABULAR, add_release, list_releases
+from treecoder.ontology.releases import BUNDLED, TABULAR, add_release, is_bundled, list_releases, period_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     actions.add_parser("list", help="show the releases on this machine")
     add = actions.add_parser("add", help="store a release from the CDC's files")
     add.add_argument("sources", nargs="+", metavar="ZIP", help="the path or URL of the CDC's zip, or of its XML files")
-    add.add_argument("--name", help="what --release will call it (default: the year in the files)")
+    add.add_argument("--name", help="what --release will call it (default: the year in the files, as 2025 or 2025-04)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -20,5 +20,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"Added {name} ({', '.join(parts)}). Use it with --{'release' if TABULAR in parts else 'index'} {name}.")
     else:
         for name, parts in list_releases().items():
-            print(f"{name:10} {', '.join(parts)}" + (" (bundled)" if name == BUNDLED else ""))
+            period = period_of(name)
+            days = f"{period.first} to {period.last}" if period else ""
+            marks = " (bundled)" * is_bundled(name) + " (default)" * (name == BUNDLED)
+            print(f"{name:10} {days:25} {', '.join(parts)}{marks}")
     return 0

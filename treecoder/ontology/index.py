@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from treecoder.ontology.releases import parse_xml
+from treecoder.ontology.sources import parse_xml
 from treecoder.ontology.tabular import element_text
 
 # How a note words each column of the table of drugs and chemicals.

@@ -19,7 +19,7 @@ def fiscal_year(day: date) -> int:
 
 def period_named(edition: str) -> Period | None:
     """`2026` is that fiscal year, and `2026-04` its second half."""
-    match = re.fullmatch(r"([12]\d{3})(-04)?", edition)
+    match = re.fullmatch(r"(?i)(?:fy)?([12]\d{3})(-04)?", edition)
     if not match:
         return None
     year = int(match[1])

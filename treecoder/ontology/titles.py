@@ -72,7 +72,8 @@ def _assumptions(parent: str, siblings: Sequence[str], title: str) -> frozenset[
 
 def plainest(parent: str, children: Sequence[tuple[str, str]]) -> int:
     """The position of the child, given by code and title, that assumes the least."""
-    if children[0][0][7:] in ("A", "0"):  # as a 7th character: active treatment of a closed injury, or "unspecified"
+    # As a 7th character: active treatment of a closed injury, or "unspecified".
+    if children[0][0][7:] in ("A", "0") and children[0][1].startswith(parent):
         return 0
     siblings = [title for _, title in children]
     # A side or a complication is never assumed (guidelines I.A.15 and I.B.13).

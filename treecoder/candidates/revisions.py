@@ -1,0 +1,48 @@
+"""The lexicon's rows as one release codes them: a phrase follows a code that has been split or moved."""
+
+from collections.abc import Callable, Iterator
+
+from treecoder.ontology import Node, Ontology
+from treecoder.ontology.code_tables import look_up
+from treecoder.ontology.lineage import successors
+from treecoder.wordlists import expand, read_rows
+
+Concepts = Callable[[str], frozenset[str]]
+
+
+def conditions(ontology: Ontology, concepts: Concepts) -> Iterator[tuple[str, Node | None]]:
+    """Each phrase, and where it enters the tree; nowhere if it is no condition."""
+    newer = [
+        (phrase, node)
+        for code, listed in read_rows("lexicon/new-conditions.txt")
+        if (node := ontology.get(code))
+        for phrase in expand(listed)
+    ]
+    replaced = {concepts(phrase) for phrase, _ in newer}
+    for code, listed in read_rows("lexicon/conditions/*.txt"):
+        entry = current(code, ontology) or ontology.nearest(code)
+        for phrase in expand(listed) if entry or code == "-" else ():
+            if concepts(phrase) not in replaced:
+                yield phrase, entry and _named_below(entry, phrase, concepts)
+    yield from newer
+
+
+def site_codes(listed: str, ontology: Ontology) -> list[str]:
+    """A site's code for each behaviour of tumour."""
+    primary, secondary, *others = listed.split()
+    own = ontology.first_billable(*look_up("secondary-sites", primary))
+    return [primary, own.code if own else secondary, *others]
+
+
+def current(code: str, ontology: Ontology) -> Node | None:
+    """The code's node, or else the one that took its place."""
+    return next(iter(successors(code, ontology)), None)
+
+
+def _named_below(heading: Node, phrase: str, concepts: Concepts) -> Node:
+    """The one code below whose name holds the phrase, as "Brugada" is in I49.81's; or else the heading."""
+    if heading.default.stem is heading.stem or concepts(phrase) <= concepts(heading.title):
+        return heading
+    stems = {leaf.stem for leaf in heading.leaves()}
+    named = [stem for stem in stems if any(concepts(phrase) <= concepts(name) for name in (stem.title, *stem.terms))]
+    return named[0] if len(named) == 1 else heading

@@ -1,0 +1,83 @@
+"""Read the CDC's files, from a path or URL, and tell which release and part each is."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from http.client import HTTPException
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import urlopen
+from xml.etree import ElementTree
+
+from treecoder.errors import InputError
+
+_LARGEST_FILE = 200_000_000
+_URL = re.compile("https?://", re.IGNORECASE)
+_APRIL = re.compile(r"(?<![a-z])apr(?:il)?(?![a-z])|20\d\d[-_ ]update/", re.IGNORECASE)
+
+
+class Part(NamedTuple):
+    name: str
+    content: bytes
+    version: str
+    is_april: bool
+    """An April update's XML gives only its year, so the file's name has to tell."""
+
+
+def read_parts(source: str) -> Iterator[Part]:
+    files = _xml_files(source)
+    # A folder on this machine may be named after a person or the day of the download.
+    place = unquote(urlsplit(source).path) if _URL.match(source) else Path(source).name
+    for name, content in files:
+        root = parse_xml(content, source)
+        if part := _part(root):
+            yield Part(part, content, (root.findtext("version") or "").strip(), bool(_APRIL.search(f"{place} {name}")))
+
+
+def parse_xml(content: bytes, origin: str) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(content)
+    except ElementTree.ParseError as error:
+        raise InputError(f"{origin} is neither the CDC's zip nor readable XML: {error}.") from error
+
+
+def _read(source: str) -> bytes:
+    try:
+        url = quote(source.strip(), safe="%/:?#[]@!$&'()*+,;=")
+        with urlopen(url, timeout=60) if _URL.match(source) else Path(source).open("rb") as file:
+            content: bytes = file.read(_LARGEST_FILE + 1)
+    except (OSError, HTTPException, ValueError) as error:
+        cause = getattr(error, "reason", None) or getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {source}: {cause}.") from error
+    return content
+
+
+def _xml_files(source: str) -> list[tuple[str, bytes]]:
+    """Each with its name in the zip, if it is in one."""
+    content = _read(source)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        members = [each for each in archive.infolist() if _is_xml(each.filename)] if archive else []
+        if max(len(content), sum(member.file_size for member in members)) <= _LARGEST_FILE:
+            return [(member.filename, archive.read(member)) for member in members] if archive else [("", content)]
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+        raise InputError(f"{source} is a damaged zip file. Download it again.") from error
+    raise InputError(f"{source} is over {_LARGEST_FILE // 1_000_000} MB, far larger than any release.")
+
+
+def _is_xml(name: str) -> bool:
+    return name.lower().endswith(".xml") and not Path(name).name.startswith(".")
+
+
+def _part(root: ElementTree.Element) -> str | None:
+    """Which part a file is, by its content: the CDC's file names change from year to year."""
+    if root.find("chapter/section/diag") is not None:
+        return "tabular"
+    if root.find("letter/mainTerm") is None:
+        return None
+    if heading := root.findtext("indexHeading/head"):
+        return "neoplasm" if heading.strip() == "Neoplasm" else "drug"
+    return "eindex" if (root.findtext("letter/mainTerm//code") or "")[:1] in ("V", "W", "X", "Y") else "index"
