@@ -15,6 +15,7 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from treecoder.candidates import revisions
 from treecoder.candidates.drugs import INTENTS
 from treecoder.candidates.terms import NO_NODE, Source, Term
 from treecoder.candidates.tumours import BEHAVIOURS
@@ -61,20 +62,17 @@ class Gatherer:
         return sorted((kept for alike in rivals.values() for kept in _ranked(alike)), key=lambda kept: kept[0].entry)
 
     def _from_lexicon(self) -> Iterator[tuple[Term, str]]:
-        for code, listed in read_rows("lexicon/conditions/*.txt"):
-            entry = self._ontology.nearest(code)
-            if entry or code == "-":
-                for phrase in expand(listed):
-                    yield self._term(Source.LEXICON, phrase, entry, cause=bool(_CAUSE.search(phrase)))
+        for phrase, entry in revisions.conditions(self._ontology, self._concepts):
+            yield self._term(Source.LEXICON, phrase, entry, cause=bool(_CAUSE.search(phrase)))
         for behaviour, listed in read_rows("lexicon/neoplasm-kinds.txt"):
             for phrase in expand(listed):
                 yield self._term(Source.TUMOUR_KIND, phrase, behaviours=(BEHAVIOURS.index(behaviour),))
         for listed, codes in read_rows("lexicon/neoplasm-sites.txt"):
             for phrase in expand(listed):
-                yield self._site(phrase, codes.split())
-        for name, listed in read_rows("lexicon/substances.txt"):
+                yield self._site(phrase, revisions.site_codes(codes, self._ontology))
+        for name, listed in read_rows("lexicon/*substances.txt"):
             stem, _, poison = name.partition(" ")
-            nodes = [self._ontology.get(f"{stem}{at + 1}") for at in range(len(INTENTS))]
+            nodes = [revisions.current(f"{stem}{at + 1}", self._ontology) for at in range(len(INTENTS))]
             by_intent = tuple(
                 node.index if node and not (poison and at > 3) else NO_NODE for at, node in enumerate(nodes)
             )

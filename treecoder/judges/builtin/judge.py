@@ -6,7 +6,8 @@ from treecoder.candidates import Finder
 from treecoder.candidates.scoring import PARTIAL, by_node, discounted
 from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
-from treecoder.judges.builtin.weights import Weights, fitted_weights, shipped_weights
+from treecoder.judges.builtin.following import following
+from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
 from treecoder.ontology import Ontology
 from treecoder.profiles import PROFILES
 from treecoder.questions import Answers, Assess, Candidate, Case, Choose, Judge, Name, Question, Verdict
@@ -27,9 +28,9 @@ class BuiltinJudge(Judge):
         """With `partial`, it finds partial matches too, whatever the settings."""
         self._ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
-        self.shipped, shipped_digest = shipped_weights(self._profile)
-        self._fitted: Weights | None
-        self._fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
+        shipped, shipped_digest = shipped_weights(self._profile)
+        fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
+        self.shipped, self._fitted = following(shipped, ontology), fitted and following(fitted, ontology)
         self.threshold = (self._fitted or self.shipped).threshold
         self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
         self._weighs_partial = not self._profile.follows_guidelines or bool(self._fitted and self._fitted.network)
