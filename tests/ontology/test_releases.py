@@ -13,6 +13,7 @@ from treecoder import Coder
 from treecoder.cli import main
 from treecoder.errors import InputError, SettingsError, SetupError
 from treecoder.ontology import load_ontology, release_in_force
+from treecoder.ontology.code_tables import look_up
 from treecoder.ontology.index import read_index
 from treecoder.ontology.releases import INDEX_PARTS, add_release, list_releases, part_of
 
@@ -40,9 +41,7 @@ NEOPLASM = TABLE.format("Neoplasm", "Neoplasm", '<term><title>nephros</title><ce
 
 
 @pytest.fixture
-def cdc_zip(tmp_path, monkeypatch, home):
-    Coder()
-    shutil.copytree(home / "models", tmp_path / "home/models")
+def cdc_zip(tmp_path, monkeypatch):
     monkeypatch.setenv("TREECODER_HOME", str(tmp_path / "home"))
     with zipfile.ZipFile(path := tmp_path / "cdc.zip", "w") as archive:
         for name, content in {
@@ -96,12 +95,62 @@ def test_an_index_alone_serves_another_tree(cdc_zip, tmp_path):
         Coder(release="tree", index="tree")
 
 
-def test_a_release_is_added_by_url(cdc_zip):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=cdc_zip.parent)
+@pytest.mark.parametrize(
+    ("file", "written", "name"),
+    [
+        ("cdc.zip", "cdc.zip", "1999"),
+        ("icd10cm-table and index-1999.zip", "icd10cm-table and index-1999.zip", "1999"),
+        ("Table and Index-April-1999.zip", "Table%20and%20Index-April-1999.zip", "1999-04"),
+        ("1999-Update/tables.zip", "1999-Update/tables.zip", "1999-04"),
+    ],
+)
+def test_a_release_is_added_by_url(cdc_zip, file, written, name):
+    (served := cdc_zip.parent / "served" / file).parent.mkdir(parents=True)
+    shutil.copy(cdc_zip, served)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=cdc_zip.parent / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.handle_request).start()
-        add_release([f"http://127.0.0.1:{server.server_port}/cdc.zip"], "fetched")
-    assert list_releases()["fetched"] == ["drug", "index", "neoplasm", "tabular"]
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        assert add_release([f"http://127.0.0.1:{server.server_port}/{written}"]) == name
+    assert list_releases()[name] == ["drug", "index", "neoplasm", "tabular"]
+
+
+def test_an_april_update_keeps_its_dates_under_any_name(cdc_zip, tmp_path, capsys):
+    (folder := tmp_path / "april").mkdir()
+    for path, member in {folder / "year.zip": "tabular.xml", folder / "a.zip": "tabular-April-2025.xml"}.items():
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(member, TABULAR.replace("1999", "2025"))
+    assert (add_release([folder / "year.zip"]), add_release([folder / "a.zip"], "spring")) == ("2025", "spring")
+    assert [release_in_force(date(2025, month, 1)) for month in (3, 4)] == ["2025", "spring"]
+    assert main(["release", "list"]) == 0
+    assert [line.split()[:4] for line in capsys.readouterr().out.splitlines()] == [
+        ["2027", "2026-10-01", "to", "2027-09-30"],
+        ["2026-04", "2026-04-01", "to", "2026-09-30"],
+        ["2025", "2024-10-01", "to", "2025-09-30"],
+        ["spring", "2025-04-01", "to", "2025-09-30"],
+    ]
+
+
+def test_the_cdcs_files_take_the_place_of_a_bundled_release(cdc_zip, tmp_path):
+    (tmp_path / "t.xml").write_text(TABULAR.replace("1999", "2027"))
+    (tmp_path / "drug-April-1-2026-XML.xml").write_text(DRUG.replace("1999", "2026"))
+    assert add_release([tmp_path / "t.xml"]) == "2027"
+    assert codes(Coder(), "CKD stage 3.") == {"N18.3"}
+    assert add_release([tmp_path / "drug-April-1-2026-XML.xml"]) == "2026-04"
+    assert list_releases()["2026-04"] == ["drug", "tabular"]
+
+
+def test_a_phrase_and_a_rule_follow_a_code_that_an_added_release_splits(cdc_zip, tmp_path):
+    def diag(code, title, *children):
+        return f"<diag><name>{code}</name><desc>{title}</desc>{''.join(children)}</diag>"
+
+    kinds = diag("Q87.890", "Stickler syndrome"), diag("Q87.891", "Late Alstrom syndrome"), diag("Q87.899", "Other")
+    split = diag("Q87", "Syndromes", diag("Q87.89", "Other syndromes", *kinds))
+    split += diag("Z86", "History", diag("Z86.12", "Past polio", diag("Z86.129", "Past polio, unspecified")))
+    (tmp_path / "t.xml").write_text(TABULAR.replace("<diag><name>T39", f"{split}<diag><name>T39"))
+    coder = Coder(release=add_release([tmp_path / "t.xml"]))
+    assert codes(coder, "Assessment: Stickler syndrome.") == {"Q87.890"}
+    assert codes(coder, "Assessment: Alstrom syndrome.") == {"Q87.899"}
+    assert coder.ontology.assigned(*look_up("personal-history", "A80.9")).code == "Z86.129"
 
 
 @pytest.mark.parametrize("name", ["1999", "2026-04", "../up", "none"])
@@ -111,13 +160,14 @@ def test_a_taken_or_unsafe_name_is_refused(cdc_zip, name):
         add_release([cdc_zip], name)
 
 
-@pytest.mark.parametrize("source", ["http://127.0.0.1:port/a.zip", "http://127.0.0.1/a b.zip", "missing.zip"])
+@pytest.mark.parametrize("source", ["http://127.0.0.1:port/a.zip", "http://[127.0.0.1/a.zip", "missing.zip"])
 def test_an_unreadable_source_is_named(cdc_zip, source):
     with pytest.raises(InputError, match="Cannot read"):
         add_release([source])
 
 
 def test_a_day_picks_its_release(cdc_zip, tmp_path):
+    assert release_in_force(date(2026, 10, 1)) == release_in_force(date(2027, 9, 30)) == "2027"
     assert release_in_force(date(2026, 4, 1)) == release_in_force(date(2026, 9, 30)) == "2026-04"
     with pytest.raises(InputError, match=r"fiscal year 2026.*treecoder release add"):
         release_in_force(date(2026, 3, 31))

@@ -3,16 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treecoder.errors import InputError
-from treecoder.ontology import normalise_code
+from treecoder.ontology import load_ontology, normalise_code
 from treecoder.ontology.references import references
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_billable_codes_are_those_of_the_source_package(ontology):
+def test_the_billable_codes_are_those_of_the_source_package():
     import simple_icd_10_cm as source
 
     expected = {code for code in source.get_all_codes() if source.is_leaf(code) and "-" not in code}
-    assert {node.code for node in ontology.root.leaves()} == expected
+    assert {node.code for node in load_ontology("2026-04").root.leaves()} == expected
     assert len(expected) == 74_719
 
 

@@ -30,7 +30,9 @@ Vectors = NDArray[np.float32]
 class Encoder:
     def __init__(self, threads: int = 1) -> None:
         cure = "Run `treecoder prepare` while online."
-        self._network, self._vocabulary = (download(_REPOSITORY, file, cure, _REVISION, sha256) for file, sha256 in _FILES.items())
+        self._network, self._vocabulary = (
+            download(_REPOSITORY, file, cure, _REVISION, sha256) for file, sha256 in _FILES.items()
+        )
         self._threads = threads
 
     @cached_property

@@ -40,9 +40,11 @@ def current(code: str, ontology: Ontology) -> Node | None:
 
 
 def _named_below(heading: Node, phrase: str, concepts: Concepts) -> Node:
-    """The one code below whose name holds the phrase, as "Brugada" is in I49.81's; or else the heading."""
-    if heading.default.stem is heading.stem or concepts(phrase) <= concepts(heading.title):
+    """The one code below that is named by the phrase, as I49.81 is by "Brugada"; or else the heading."""
+    if heading.default.stem is heading.stem:
         return heading
-    stems = {leaf.stem for leaf in heading.leaves()}
-    named = [stem for stem in stems if any(concepts(phrase) <= concepts(name) for name in (stem.title, *stem.terms))]
+    given = concepts(heading.title) | concepts("syndrome disease")
+    added = concepts(phrase) - given
+    stems = {leaf.stem for leaf in heading.leaves()} if added else ()
+    named = [stem for stem in stems if any(concepts(name) - given == added for name in (stem.title, *stem.terms))]
     return named[0] if len(named) == 1 else heading

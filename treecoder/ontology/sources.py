@@ -16,7 +16,7 @@ from treecoder.errors import InputError
 
 _LARGEST_FILE = 200_000_000
 _URL = re.compile("https?://", re.IGNORECASE)
-_APRIL = re.compile(r"(?<![a-z])apr(?:il)?(?![a-z])|20\d\d[-_ ]update/", re.IGNORECASE)
+_APRIL = re.compile(r"(?<![a-z])apr(?:il)?(?![a-z])|\d{4}[-_ ]update/", re.IGNORECASE)
 
 
 class Part(NamedTuple):

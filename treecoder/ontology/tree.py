@@ -223,7 +223,7 @@ class Ontology:
 
     def get(self, code: str) -> Node | None:
         """The chapter, block or code of that name, in any case, dotted or not."""
-        index = self._indexes.get(code) or self._indexes.get(normalise_code(code))
+        index = self._index_of(code)
         return self.at(index) if index else None
 
     def at(self, index: int) -> Node:
@@ -231,16 +231,30 @@ class Ontology:
         return self._nodes.get(index) or self._nodes.setdefault(index, Node(self, index))
 
     def is_billable(self, code: str) -> bool:
-        node = self.get(code)
-        return node is not None and node.billable
+        index = self._index_of(code)
+        return bool(index) and self._columns.ends[index] == index + 1
+
+    def is_stem(self, code: str) -> bool:
+        """Whether it is billable, or lacks only its 7th character."""
+        index = self._index_of(code)
+        below = self._columns.codes[index + 1 : min(index + 2, self._columns.ends[index])]
+        return bool(index) and (not below or len(below[0]) == _SEVENTH_CHARACTER_LENGTH)
 
     def first_billable(self, *codes: str) -> Node | None:
         return next((node for node in map(self.get, codes) if node and node.billable), None)
+
+    def assigned(self, *codes: str) -> Node | None:
+        """What a rule that gives one of these codes assigns: the first that is billable, or a split one's default."""
+        return self.first_billable(*codes) or next((node.default for node in map(self.get, codes) if node), None)
 
     def nearest(self, code: str) -> Node | None:
         """The code's own node or else its closest ancestor by spelling: the place of a code from another release."""
         code = normalise_code(code)
         return next(filter(None, (self.get(code[:length]) for length in range(len(code), 2, -1))), None)
+
+    def _index_of(self, code: str) -> int:
+        """0, which is the root's, if there is no such code."""
+        return self._indexes.get(code) or self._indexes.get(normalise_code(code), 0)
 
     @cached_property
     def _indexes(self) -> dict[str, int]:
