@@ -74,7 +74,7 @@ def _result(written: str, first: Node, ontology: Ontology) -> Node | None:
     elif code.endswith("-") and (stem := ontology.get(code)):
         leaves = stem.twins.get(first.side, stem).leaves()
         return next((leaf for leaf in leaves if leaf.code[7:] == first.code[7:]), None)
-    return ontology.first_billable(code)
+    return ontology.assigned(code) if code == written else ontology.first_billable(code)
 
 
 def _are_related(firsts: list[Verdict], other: Verdict, row: _Combination) -> bool:

@@ -149,7 +149,7 @@ def fit_patient(sheet: Worksheet) -> None:
         elif age is not None and any(
             entry.node.code in codes and not low <= age < high for low, high, codes in _ages()
         ):
-            if age < 18 and (child := sheet.ontology.first_billable(*look_up("childhood", entry.node.code))):
+            if age < 18 and (child := sheet.ontology.assigned(*look_up("childhood", entry.node.code))):
                 sheet.derive(child, [entry], "The patient is a child.", None)
             else:
                 _misfit(sheet, entry, "A code for patients of another age.")

@@ -49,7 +49,7 @@ def code_newborn(sheet: Worksheet) -> None:
     weeks = sheet.document.gestation.weeks
     for entry in sheet:
         code = f"Z3A.{weeks}" if weeks and entry.node.code in _PREMATURE else entry.node.code
-        node = sheet.ontology.first_billable(*look_up("newborn", code))
+        node = sheet.ontology.assigned(*look_up("newborn", code))
         if node and not (node.code.startswith("Z38") and age):
             sheet.derive(node, [entry], "The patient is a newborn.", "I.C.16.a")
     for entry in sheet.in_group("obstetric") if sheet.in_group("newborn") else ():

@@ -36,7 +36,7 @@ def settle_status(verdict: Verdict, case: Case) -> Refusal | None:
 
 def recode_as_past(verdict: Verdict, ontology: Ontology) -> bool:
     """I.C.21.c.4, III.A: what no longer exists takes its personal history code, if it has one."""
-    history = ontology.first_billable(*look_up("personal-history", verdict.node.code))
+    history = ontology.assigned(*look_up("personal-history", verdict.node.code))
     return _recode(verdict, history, "the condition is in the past.", "I.C.21.c.4")
 
 
@@ -48,7 +48,7 @@ def _family_history(verdict: Verdict, ontology: Ontology) -> Refusal | None:
     if any(mention.assertion.experiencer == "other" for mention in verdict.mentions):
         return Refusal("Someone else's condition.", "I.C.21.c.4")
     source = first_source("personal-history", code) if "personal history" in groups else code
-    history = ontology.first_billable(*look_up("family-history", source))
+    history = ontology.assigned(*look_up("family-history", source))
     if _recode(verdict, history, "the condition is a relative's.", "I.C.21.c.4"):
         return None
     return Refusal("A relative's condition, with no family history code.", "I.C.21.c.4")
