@@ -44,7 +44,8 @@ def test_procedures_and_discharge_status_change_the_group():
 
 @pytest.mark.real
 def test_the_grouper_follows_the_release_unless_chosen():
-    assert group_stay(["K35.80"], **STAY)[0].grouper == "43.1"
+    assert group_stay(["K35.80"], **STAY)[0].grouper == "44.0"
+    assert group_stay(["K35.80"], **STAY, release="2026-04")[0].grouper == "43.1"
     assert groups(["K35.80"], procedures=["0DTJ4ZZ"], grouper="40") == [("K35.80", "343")]
 
 
@@ -57,6 +58,10 @@ def test_the_grouper_follows_the_release_unless_chosen():
         (["J18.9"], {"principal": "B96.20"}, "B96.20 may not"),
         (["J18.9"], {"procedures": ["47562"]}, "47562 is not an ICD-10-PCS code"),
         (["J18.9"], {"discharge_status": 98}, "not a discharge status"),
+        (["I42.0"], {"date": "2026-10-01"}, "not billable in release 2027"),
+        (["J18.9"], {"date": "2025-01-01"}, "treecoder release add"),
+        (["J18.9"], {"date": "2026-10-01", "release": "2026-04"}, "not in force"),
+        (["J18.9"], {"date": "03/04/2027"}, "ambiguous"),
         (["J18.9"], {"age": -1}, "age"),
         (["J18.9"], {"sex": "1"}, "sex"),
         (["J18.9"], {"grouper": "30"}, "no grouper 30.0"),
@@ -80,3 +85,15 @@ def test_a_note_gives_the_order(tmp_path, capsys):
     assert [(each["code"], each["drg"]) for each in candidates] == [("N17.9", "682"), ("J18.9", "194")]
     assert cli.main(["drg", "--codes", "N17.9,J18.9", *FLAGS, "--procedures", "none"]) == 0
     assert capsys.readouterr().out.splitlines()[1].split()[:3] == ["J18.9", "DRG", "194"]
+
+
+@pytest.mark.real
+def test_a_date_picks_the_release_and_the_grouper(tmp_path, capsys):
+    def first(*arguments):
+        assert cli.main(["drg", *arguments, *FLAGS, "--procedures", "none", "--json"]) == 0
+        candidate = json.loads(capsys.readouterr().out)["candidates"][0]
+        return candidate["code"], candidate["grouper"]
+
+    (stay := tmp_path / "stay.csv").write_text("id,text,date\n1,Diagnosis: dilated cardiomyopathy.,2026-09-30\n")
+    assert first(str(stay)) == first("--codes", "I42.0", "--date", "2026-09-30") == ("I42.0", "43.1")
+    assert first(str(stay), "--date", "2026-10-01") == ("I42.00", "44.0")

@@ -6,7 +6,9 @@ from treecoder.audit.problems import Kind, Problem
 from treecoder.guidelines import review_codes
 from treecoder.guidelines.conflicts import links
 from treecoder.guidelines.principal import may_come_first, must_come_first
-from treecoder.ontology import Node, Ontology
+from treecoder.ontology import BUNDLED, Node, Ontology, load_ontology
+from treecoder.ontology.lineage import successors
+from treecoder.ontology.releases import PREVIOUS
 from treecoder.profiles import Profile
 from treecoder.questions import Verdict
 from treecoder.result import Reason
@@ -14,15 +16,20 @@ from treecoder.text import Patient
 
 
 def invalid_codes(assigned: Sequence[str], ontology: Ontology) -> Iterator[Problem]:
-    for code in assigned:
+    for code in (code for code in assigned if not ontology.is_billable(code)):
         if node := ontology.get(code):
-            if not node.billable:
-                why = f"Not billable in release {ontology.release}: it needs more characters."
-                yield Problem(kind="invalid", code=code, description=node.title, reason=why, guideline="I.B.2")
+            why = f"Not billable in release {ontology.release}: it needs more characters.{_expired(code, ontology)}"
+            yield Problem(kind="invalid", code=code, description=node.title, reason=why, guideline="I.B.2")
         else:
-            nearest = ontology.nearest(code)
+            nearest = next(iter(successors(code, ontology)), None) or ontology.nearest(code)
             hint = f" The nearest is {nearest.code}." if nearest else ""
-            yield Problem(kind="invalid", code=code, reason=f"Not in release {ontology.release}.{hint}")
+            why = f"Not in release {ontology.release}.{hint}{_expired(code, ontology)}"
+            yield Problem(kind="invalid", code=code, reason=why)
+
+
+def _expired(code: str, ontology: Ontology) -> str:
+    was_billable = ontology.release == BUNDLED and load_ontology(PREVIOUS).is_billable(code)
+    return f" It was billable in {PREVIOUS}: for an earlier encounter, give its date or --release." * was_billable
 
 
 def placed(assigned: Sequence[str], ontology: Ontology) -> list[Node]:

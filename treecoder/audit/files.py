@@ -1,34 +1,40 @@
-"""The age and sex that a table of codes may hold, and the file that audits are written to."""
+"""The age, sex and date that a table of codes may hold, and the file that audits are written to."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from treecoder.audit.problems import Audit
-from treecoder.corpus.codes import CodeTable, number_in
+from treecoder.corpus.codes import CodeTable
+from treecoder.corpus.encounters import given_patient, is_missing
 from treecoder.corpus.gold import read_mapping
+from treecoder.corpus.layouts import encounter_columns
 from treecoder.errors import InputError
 from treecoder.storage import check_replaceable, replacing
-from treecoder.text.patient import Patient, Sex
-
-# Numbers are left unread, since 1 is male in some tables and female in others.
-_SEXES: dict[str, Sex] = {"f": "female", "female": "female", "m": "male", "male": "male"}
+from treecoder.text import Patient
 
 
-def read_patients(path: Path, id_column: str | None = None, code_column: str | None = None) -> dict[str, Patient]:
-    """From the columns `age`, in years, and `sex`. A cell that says anything else is taken as unknown."""
+def read_encounters(
+    path: Path, id_column: str | None = None, code_column: str | None = None
+) -> tuple[dict[str, Patient], dict[str, object]]:
+    """Each id's patient, and its date as it was typed. An age or sex that cannot be read is taken as unknown."""
+    patients: dict[str, Patient] = {}
+    dates: dict[str, object] = {}
     if path.is_dir() or read_mapping(path) is not None:
-        return {}
+        return patients, dates
     source = CodeTable(path, id_column, code_column)
-    columns = source.table.find("age", "age_years"), source.table.find("sex", "gender")
-    patients = {}
-    for id, _, (age, sex) in source.rows(*columns) if any(columns) else ():
-        years = number_in(age)
-        patient = Patient(
-            years if years is not None and 0 <= years < 130 else None, _SEXES.get(str(sex).strip().lower())
-        )
+    columns = encounter_columns(source.table.columns)
+    for id, _, (age, sex, date) in source.rows(*map(columns.get, ("age", "sex", "date"))) if columns else ():
+        patient = Patient()
+        with suppress(InputError):
+            patient = given_patient(age, None)
+        with suppress(InputError):
+            patient = given_patient(patient.age, sex)
         if patient != Patient():
             patients[id] = patient
-    return patients
+        if not is_missing(date):
+            dates[id] = date
+    return patients, dates
 
 
 def saved(audits: Iterable[Audit], path: Path) -> Iterator[Audit]:

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from treecoder.audit import Auditor, AuditSummary, describe
-from treecoder.audit.files import read_patients, saved
+from treecoder.audit.files import read_encounters, saved
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.corpus import load_gold, read_notes
 from treecoder.runs.destination import check_destination
@@ -36,8 +36,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.no_notes and (inputs := args.notes or assigned.notes or (args.text_column and args.codes)):
         check_destination(auditor.settings, assigned.is_mimic, args.allow_remote)
         notes = read_notes(inputs, args.id_column, args.text_column, only=assigned.codes)
-    patients = read_patients(args.codes, args.id_column, args.code_column)
-    audits = auditor.audit_many(assigned.codes, notes, patients, jobs=args.jobs, allow_remote=args.allow_remote)
+    patients, dates = read_encounters(args.codes, args.id_column, args.code_column)
+    audits = auditor.audit_many(
+        assigned.codes, notes, patients, dates=dates, jobs=args.jobs, allow_remote=args.allow_remote
+    )
 
     summary, listed = AuditSummary(), []
     for audit in saved(audits, args.output) if args.output else audits:

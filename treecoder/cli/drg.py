@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from typing import Any
 
 from treecoder.cli.options import add_settings, chosen_settings
 from treecoder.coder import Coder
@@ -21,10 +22,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--age", type=int, required=True, help="in years")
     add("--sex", required=True, help="female, male or unknown")
     add("--discharge-status", required=True, help=f"its two-digit code, or {', '.join(DISCHARGE_STATUSES)}")
+    add("--date", help="of discharge, which picks the release and the grouper (default: the note's date column)")
     add("--procedures", nargs="+", required=True, metavar="CODE", help="ICD-10-PCS codes, or the word none")
     add = parser.add_argument
     add("--principal", metavar="CODE", help="group under this diagnosis alone")
-    add("--grouper", metavar="VERSION", help="such as 43.1 (default: the release's)")
+    add("--grouper", metavar="VERSION", help="such as 43.1 (default: the date's or the release's)")
     add("--json", action="store_true", help="print one JSON object")
     add("--allow-remote", action="store_true", help="let a MIMIC note go to another machine")
     add_settings(parser, Settings.model_fields.keys() - {"profile", "runners_up", "trace"})
@@ -32,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = checked_settings(chosen_settings(args))
-    result = _code(args.note, settings, args.allow_remote) if args.note else None
+    result, date = _code(args, settings) if args.note else (None, args.date)
     candidates = group_stay(
         result or args.codes,
         age=args.age,
@@ -40,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
         discharge_status=args.discharge_status,
         procedures=args.procedures,
         principal=args.principal,
-        release=settings.release,
+        release=settings.given.get("release"),
+        date=date,
         grouper=args.grouper,
     )
     coded = {"diagnoses": [code.code for code in result.codes]} if result else {}
@@ -54,9 +57,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _code(path: str, settings: Settings, allow_remote: bool) -> Result:
-    notes = read_notes(path)
+def _code(args: argparse.Namespace, settings: Settings) -> tuple[Result, Any]:
+    """The note's result, and the date that it was coded for."""
+    notes = read_notes(args.note)
     if len(notes.ids()) != 1:
-        raise InputError(f"{path} holds several notes. A DRG is for one stay, so give one.")
-    [result] = Coder(**dict(settings)).code_many(notes, jobs=1, allow_remote=allow_remote)
-    return result
+        raise InputError(f"{args.note} holds several notes. A DRG is for one stay, so give one.")
+    [note] = (each._replace(age=args.age, sex=args.sex, date=args.date or each.date) for each in notes)
+    [result] = Coder(**settings.given).code_many([note], jobs=1, allow_remote=args.allow_remote)
+    return result, note.date
