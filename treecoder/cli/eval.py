@@ -12,7 +12,7 @@ from treecoder.corpus.gold import read_train
 from treecoder.errors import SettingsError
 from treecoder.evaluation import PROTOCOLS, Evaluator, render
 from treecoder.evaluation.evaluator import FAILED
-from treecoder.ontology import BUNDLED, load_ontology
+from treecoder.ontology import load_ontology
 from treecoder.settings import Settings, choices
 
 
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     evaluator = Evaluator(
         gold,
         args.protocol,
-        ontology=load_ontology(getattr(args, "release", BUNDLED)),
+        ontology=load_ontology(args.release) if "release" in args else None,
         train=args.train and read_train(args.train, gold, args.split_file, **columns),
         labels=args.labels and read_labels(args.labels),
         without=args.without,

@@ -22,6 +22,8 @@ from treecoder.evaluation.metrics import Floats, LabelMatrices, Scores, average_
 from treecoder.evaluation.protocols import PROTOCOLS
 from treecoder.evaluation.summary import BandScores, Comparison, Count, Evaluation, SystemScores
 from treecoder.ontology import Ontology, load_ontology, normalise_code
+from treecoder.ontology.lineage import counterparts
+from treecoder.ontology.releases import release_of
 
 COMMONEST = "commonest codes"
 FAILED = "failed notes"
@@ -40,6 +42,7 @@ class Evaluator:
     """`train` adds the frequency bands and the commonest-codes row. `without` leaves out codes by prefix.
 
     `fold` is on for MIMIC and when there are `conversions`. The label set of `edin` is `labels`, or else `train`'s.
+    `ontology` is by default the bundled release that fits the gold best.
     """
 
     def __init__(
@@ -60,7 +63,7 @@ class Evaluator:
         if not (resamples == 0 or 100 <= resamples <= 100_000):
             raise SettingsError("--resamples must be from 100 to 100,000, or 0 for no intervals.")
         self.gold, self.protocol, self.resamples = gold, protocol, resamples
-        self.ontology = ontology or load_ontology()
+        self.ontology = ontology or load_ontology(release_of(chain.from_iterable(gold.codes.values())))
         self._kept, self._macro = PROTOCOLS[protocol]
         self._train_notes = len(train or ())
         self._seen = Counter(id for id in gold.codes if id in (train or ()))
@@ -110,7 +113,9 @@ class Evaluator:
 
     def _score(self, name: str, system: System) -> tuple[SystemScores, Floats]:
         found, counts = self._align(name, system)
-        predictions = [prediction or _NO_PREDICTION for prediction in found]
+        carried: Counter[str] = Counter()
+        predictions = [self._in_release(prediction or _NO_PREDICTION, carried) for prediction in found]
+        counts["codes of another release"] = Count.of(carried)
         codes, ranked = [p.codes for p in predictions], [p.ranked for p in predictions]
         counts |= _count_by(self._oddity, codes)
         if self._folds:
@@ -177,6 +182,22 @@ class Evaluator:
             "truncated notes": [id for id, prediction in found.items() if prediction and prediction.truncated],
         }
         return list(found.values()), {kind: Count.of(Counter(ids)) for kind, ids in notes.items()}
+
+    def _in_release(self, prediction: Prediction, carried: Counter[str]) -> Prediction:
+        """A result that was coded under another release, in this one's codes. The gold's own codes stay as they are."""
+        if prediction.release in ("", self.ontology.release):
+            return prediction
+        renamed = {
+            code: nodes[0].code
+            for code in {*prediction.codes, *prediction.ranked} - self._vocabulary
+            if not self.ontology.is_billable(code) and (nodes := counterparts(code, self.ontology))
+        }
+        carried.update(f"{code} to {renamed[code]}" for code in prediction.codes if code in renamed)
+        codes, ranked = (
+            list(dict.fromkeys(renamed.get(code, code) for code in each))
+            for each in (prediction.codes, prediction.ranked)
+        )
+        return prediction._replace(codes=codes, ranked=ranked)
 
     def _fold(self, notes: Sequence[list[str]], folds: Counter[str]) -> list[list[str]]:
         folder = Folder(self._vocabulary, self.ontology, self._conversions)
