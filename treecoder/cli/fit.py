@@ -18,5 +18,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"Fitted on {done.notes:,} notes: threshold {done.threshold}, cross-validated micro-F1 {done.micro_f1:.3f}.")
     if done.left_out:
         print(f"Left out {done.left_out:,} whose text is missing, empty or not English, or of another profile.")
+    if done.unknown_codes:
+        print(f"Left out {done.unknown_codes:,} gold codes that the release lacks. Name the gold's with --release.")
     print(f"Use it with --fitted {args.output}, and the same --profile.")
     return 0

@@ -6,13 +6,15 @@ from typing import NamedTuple, Unpack
 
 import msgspec
 
-from treecoder.corpus import Gold, Note
+from treecoder.corpus import Gold, Label, Note
+from treecoder.corpus.encounters import given_patient
 from treecoder.errors import InputError
 from treecoder.fitting.examples import Example
 from treecoder.fitting.training import Fitted, fit_weights
 from treecoder.guidelines import apply_guidelines
 from treecoder.judges.builtin import BuiltinJudge
-from treecoder.ontology import load_ontology
+from treecoder.ontology import Ontology, load_ontology
+from treecoder.ontology.lineage import counterparts
 from treecoder.profiles import PROFILES
 from treecoder.questions import Case
 from treecoder.runs.inputs import check_note, encodable
@@ -31,6 +33,8 @@ class Fit(NamedTuple):
     threshold: float
     micro_f1: float
     """Cross-validated, on the reported codes."""
+    unknown_codes: int = 0
+    """Gold codes that are not in the release and have no counterpart there."""
 
 
 def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keywords]) -> Fit:
@@ -47,15 +51,24 @@ def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keyw
     for note in notes:
         try:
             check_note(note.text)
+            patient = given_patient(note.age, note.sex)
         except InputError:
             continue
         if is_english(note.text) and gold.profiles.get(note.id, profile.name) == profile.name:
-            case = Case(Document(encodable(note.text)), ontology, profile, 0, builtin.candidates)
-            examples.append(Example(case, gold.labels_of(note.id)))
+            case = Case(Document(encodable(note.text), patient), ontology, profile, 0, builtin.candidates)
+            examples.append(Example(case, [_in_release(label, ontology) for label in gold.labels_of(note.id)]))
     fitted = fit_weights(examples, builtin.shipped)
     with replacing(output) as file:
         file.write(msgspec.json.encode(fitted.weights))
-    return Fit(len(examples), len(gold.codes) - len(examples), fitted.weights.threshold, held_out_f1(examples, fitted))
+    unknown = sum(len(example.labels) - len(example.gold) for example in examples)
+    left_out = len(gold.codes) - len(examples)
+    return Fit(len(examples), left_out, fitted.weights.threshold, held_out_f1(examples, fitted), unknown)
+
+
+def _in_release(label: Label, ontology: Ontology) -> Label:
+    """Gold from another year allows any of the codes that have taken a code's place."""
+    codes = dict.fromkeys(node.code for code in label.codes for node in counterparts(code, ontology))
+    return label._replace(codes=tuple(codes) or label.codes)
 
 
 def held_out_f1(examples: Iterable[Example], fitted: Fitted) -> float:
