@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from samples import CORPORA, SEED, draw
+from samples import CORPORA, RELEASE, SEED, draw
 
 from treecoder.audit import Audit, Auditor
 from treecoder.ontology import Node, Ontology
@@ -76,7 +76,7 @@ def objections(audit: Audit) -> set[tuple[str, str | None]]:
 
 def measure(data: Path, corpus: str, count: int | None) -> None:
     texts, gold = draw(data, corpus, count)
-    auditor = Auditor(ordered=False, profile=CORPORA[corpus][1])
+    auditor = Auditor(release=RELEASE, ordered=False, profile=CORPORA[corpus][1])
     auditor.coder.code = lru_cache(1)(auditor.coder.code)  # each note is audited eight times
     ontology, chooser = auditor.ontology, random.Random(SEED)
     planter = Planter(ontology, [code for codes in gold.codes.values() for code in codes])

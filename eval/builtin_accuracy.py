@@ -2,7 +2,7 @@
 
     python eval/builtin_accuracy.py --data DIR [--index RELEASE]
 
-It also checks the bundled release's billable codes against the CDC's FY2026 list.
+It also checks release 2026-04's billable codes against the CDC's FY2026 list.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from samples import draw
+from samples import RELEASE, draw
 
 from treecoder import Coder
 from treecoder.evaluation.metrics import score_sets
@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("--index", help="a release added with `treecoder release add`, for a second row")
     args = parser.parse_args()
 
-    ontology = load_ontology()
+    ontology = load_ontology(RELEASE)
     with zipfile.ZipFile(args.data / "cdc/icd10cm-Code-Descriptions-2026.zip") as archive:
         listed = {
             normalise_code(line.split()[0]) for line in archive.read("icd10cm-codes-2026.txt").decode().splitlines()
@@ -41,7 +41,7 @@ def main() -> None:
     print("|---" * 7 + "|")
     calibration = []
     for index in filter(None, ("none", args.index)):
-        coder = Coder(profile="mentions", index=index)
+        coder = Coder(release=RELEASE, profile="mentions", index=index)
         scores = score_sets(
             golds, [{code.code for code in each.codes} for each in coder.code_many(texts)], macro="gold"
         )

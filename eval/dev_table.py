@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from samples import RELEASE
+
 from treecoder import cli
 
 
@@ -14,7 +16,8 @@ def main() -> int:
     args, others = parser.parse_known_args()
     codiesp = args.data / "codiesp"
     data = ["--gold", str(codiesp / "dev"), "--train", str(codiesp / "train"), "--pred", args.plm_icd]
-    return cli.main(["eval", *data, "--model", "builtin", "--profile", "mentions", "--protocol", "boyle", *others])
+    settings = ["--model", "builtin", "--profile", "mentions", "--release", RELEASE]
+    return cli.main(["eval", *data, *settings, "--protocol", "boyle", *others])
 
 
 if __name__ == "__main__":

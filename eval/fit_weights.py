@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from samples import RELEASE
 
 from treecoder.candidates import Finder
 from treecoder.candidates.network import fit_network
@@ -37,7 +38,7 @@ CASES = HERE.parent / "tests/guidelines"
 CASE_WEIGHT = 5.0
 """A short case is plain, so an error on one costs more than on a note that coders could dispute."""
 
-ONTOLOGY = load_ontology()
+ONTOLOGY = load_ontology(RELEASE)
 FINDER = Finder(ONTOLOGY, "none")
 
 

@@ -47,7 +47,9 @@ Codes = dict[str, set[str]]
 
 @cache
 def coder(profile: str) -> Coder:
-    return Coder(profile=profile)
+    from samples import RELEASE
+
+    return Coder(release=RELEASE, profile=profile)
 
 
 def code(text: str, profile: str) -> set[str]:

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from samples import RELEASE
+
 from treecoder.audit import Auditor, describe
 from treecoder.corpus import Table, read_gold
 from treecoder.corpus.code_lists import read_conversions
@@ -72,7 +74,7 @@ def share(hits: int, total: int) -> str:
 
 
 def show_objections(stays: list[Stay], verbose: bool) -> None:
-    auditor = Auditor()
+    auditor = Auditor(release=RELEASE)
     audits = [auditor.audit(stay.codes, id=stay.id, patient=stay.patient) for stay in stays]
     if verbose:
         print(*(describe(audit) for audit in audits if audit.problems), sep="\n")
@@ -109,8 +111,8 @@ def show_drgs(stays: list[Stay], verbose: bool) -> None:
             "procedures": stay.procedures,
         }
         try:
-            ours = [candidate.drg for candidate in group_stay(stay.codes, **facts)]
-            [theirs] = group_stay(stay.codes, principal=stay.codes[0], **facts)
+            ours = [candidate.drg for candidate in group_stay(stay.codes, release=RELEASE, **facts)]
+            [theirs] = group_stay(stay.codes, principal=stay.codes[0], release=RELEASE, **facts)
         except InputError as error:
             agreed["refused, and counted as a miss"] += 1
             if verbose:
@@ -130,7 +132,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds mimic-iv-demo and cdc")
     parser.add_argument("--verbose", action="store_true", help="list every objection and disagreement")
     args = parser.parse_args()
-    ontology = load_ontology()
+    ontology = load_ontology(RELEASE)
     stays = read_stays(args.data, ontology)
     show_objections(stays, args.verbose)
     show_principal(stays, ontology, args.verbose)

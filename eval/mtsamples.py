@@ -7,11 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
+from samples import RELEASE
+
 from treecoder import Coder, Result
 from treecoder.corpus import Gold, Table, load_gold, read_notes
 from treecoder.corpus.predictions import from_result
 from treecoder.evaluation import Evaluator
 from treecoder.evaluation.matching import match
+from treecoder.ontology import load_ontology
 
 RUNNERS_UP = 20
 EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
@@ -22,7 +25,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds mtsamples/dev.jsonl")
     path = parser.parse_args().data / "mtsamples/dev.jsonl"
     gold = load_gold(path)
-    coders = {profile: Coder(profile=profile, runners_up=RUNNERS_UP) for profile in set(gold.profiles.values())}
+    coders = {
+        profile: Coder(release=RELEASE, profile=profile, runners_up=RUNNERS_UP)
+        for profile in set(gold.profiles.values())
+    }
     results = {note.id: coders[gold.profiles[note.id]].code(note.text) for note in read_notes(path)}
     kinds: dict[str, list[str]] = {}
     for id, kind in Table(path).select("id", "kind"):
@@ -35,7 +41,7 @@ def main() -> None:
 def print_scores(gold: Gold, results: dict[str, Result], kinds: dict[str, list[str]]) -> None:
     print("| Kind | Notes | Precision | Recall | F1 | 95% interval | First code right |\n" + "|---" * 7 + "|")
     for kind, ids in kinds.items():
-        evaluator = Evaluator(replace(gold, codes={id: gold.codes[id] for id in ids}))
+        evaluator = Evaluator(replace(gold, codes={id: gold.codes[id] for id in ids}), ontology=load_ontology(RELEASE))
         [system] = evaluator.evaluate({"builtin": {id: from_result(results[id].model_dump()) for id in ids}}).systems
         scores = " | ".join(f"{x:.3f}" for x in (system.micro_precision, system.micro_recall, system.micro_f1))
         low, high = system.intervals["micro_f1"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import mean
 
 from huggingface_hub import hf_hub_download
-from samples import draw
+from samples import RELEASE, draw
 from tokenizers import Tokenizer
 
 from treecoder.judges.builtin import BuiltinJudge
@@ -51,7 +51,7 @@ class NamingOracle(GoldJudge):
 
 
 def labelled_notes(data: Path, count: int | None) -> list[Labelled]:
-    ontology = load_ontology()
+    ontology = load_ontology(RELEASE)
     texts, gold = draw(data, "codiesp", count)
     return [(text, [ontology[c] for c in gold.codes[id] if ontology.is_billable(c)]) for id, text in texts.items()]
 
@@ -72,15 +72,15 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--notes", type=int, help="how many CodiEsp dev notes (default: all)")
     args = parser.parse_args()
-    ontology, notes = load_ontology(), labelled_notes(args.data, args.notes)
-    builtin = BuiltinJudge(ontology, Settings(profile="mentions"))
+    ontology, notes = load_ontology(RELEASE), labelled_notes(args.data, args.notes)
+    builtin = BuiltinJudge(ontology, Settings(release=RELEASE, profile="mentions"))
     tokenizer = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json"))
 
     def reached(text: str, judge: Judge, settings: Settings) -> set[Node]:
         search = run_search(Search(Document(text), ontology, settings, judge, builtin), judge)
         return set(search.accepted(search.found))
 
-    unlimited = Settings(strategy="paper", max_questions=NO_LIMIT)
+    unlimited = Settings(release=RELEASE, strategy="paper", max_questions=NO_LIMIT)
     exact = sum(reached(text, GoldJudge(gold), unlimited) == set(gold) for text, gold in notes)
     every = list(ontology.root.leaves())
     reachable = len(reached("x", GoldJudge(every), unlimited))
@@ -90,7 +90,7 @@ def main() -> None:
     print("| notes | strategy | calls | input tokens | output tokens | gold reached |\n" + "|---" * 6 + "|")
     for sample in (notes, lengthened(notes)[:10]):
         for strategy in ("paper", "guided") if sample else ():
-            settings = Settings(strategy=strategy, profile="mentions")
+            settings = Settings(release=RELEASE, strategy=strategy, profile="mentions")
             templates = Templates("gpt", settings)
             read, written, hits = [], [], 0
             for text, gold in sample:

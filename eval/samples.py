@@ -13,6 +13,9 @@ CORPORA = {
 }
 """Each corpus's place in the data folder, and the profile that its labels follow."""
 
+RELEASE = "2026-04"
+"""The release that accuracy is measured and the weights are fitted under: that of the MTSamples labels."""
+
 SEED = 2023
 
 

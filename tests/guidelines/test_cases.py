@@ -1,11 +1,8 @@
 """Whole notes through `builtin`, against the exact set that the guidelines give."""
 
-from functools import cache
 from pathlib import Path
 
 import pytest
-
-from treecoder import Coder
 
 
 def read_cases():
@@ -18,12 +15,7 @@ def read_cases():
             yield pytest.param(*case, id=f"{profile}: {note[:60]}")
 
 
-@cache
-def coder(profile):
-    return Coder(profile=profile)
-
-
 @pytest.mark.parametrize(("profile", "note", "expected"), list(read_cases()))
-def test_reported_set(profile, note, expected):
+def test_reported_set(coder, profile, note, expected):
     codes = coder(profile).code(note).codes
     assert {code.code + "?" * (code.status == "uncertain") for code in codes} == expected

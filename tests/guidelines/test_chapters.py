@@ -1,11 +1,9 @@
 """The chapter guidelines of Section I.C, on short notes and on bare codes."""
 
-from functools import cache
 from pathlib import Path
 
 import pytest
 
-from treecoder import Coder
 from treecoder.guidelines import review_codes
 from treecoder.text import Document, Mention, Patient
 
@@ -20,31 +18,25 @@ def read_cases():
             yield pytest.param(profile, note.replace("\\n", "\n"), wanted.split(), tuple(barred.split()), id=note[:60])
 
 
-@cache
-def coder(profile):
-    return Coder(profile=profile)
-
-
-def reviewed(codes, patient=None):
-    ontology = coder("inpatient").ontology
+def reviewed(codes, ontology, patient=None):
     return set(review_codes([ontology[code] for code in codes.split()], ontology, patient).entries)
 
 
 @pytest.mark.parametrize(("profile", "note", "wanted", "barred"), list(read_cases()))
-def test_chapter_guideline(profile, note, wanted, barred):
+def test_chapter_guideline(coder, profile, note, wanted, barred):
     codes = [code.code for code in coder(profile).code(note).codes]
     reported = {*codes, *(f"^{code}" for code in codes[:1])}
     assert reported >= set(wanted) and not any(code.startswith(barred) for code in codes), codes
 
 
 @pytest.mark.parametrize("pair", ["D61.810 D70.9", "I50.9 E87.70", "I25.10 I70.90", "K70.0 K76.0", "I49.5 R00.1"])
-def test_an_excludes2_pair_stays(pair):
-    assert reviewed(pair) == set(pair.split())
+def test_an_excludes2_pair_stays(ontology, pair):
+    assert reviewed(pair, ontology) == set(pair.split())
 
 
 @pytest.mark.parametrize(("is_certain", "kept"), [(True, set()), (False, {"C61", "P22.0"})])
-def test_only_a_known_age_or_sex_deletes_a_code(is_certain, kept):
-    assert reviewed("C61 P22.0", Patient(50, "female", is_certain)) == kept
+def test_only_a_known_age_or_sex_deletes_a_code(ontology, is_certain, kept):
+    assert reviewed("C61 P22.0", ontology, Patient(50, "female", is_certain)) == kept
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,16 @@
 """Short notes in less usual words and layouts, each with the codes that it must and must not give."""
 
-from functools import cache
 from pathlib import Path
 
 import pytest
-
-from treecoder import Coder
 
 _ROWS = [
     row for path in sorted(Path(__file__).parent.glob("*.tsv")) for row in path.read_text("utf-8").splitlines()[1:]
 ]
 
 
-@cache
-def coder(profile):
-    return Coder(profile=profile)
-
-
 @pytest.mark.parametrize(("profile", "note", "wanted", "barred"), [row.split("\t")[:4] for row in _ROWS])
-def test_wording(profile, note, wanted, barred):
+def test_wording(coder, profile, note, wanted, barred):
     codes = [code.code for code in coder(profile).code(note.replace("\\n", "\n")).codes]
     assert all(any(code.startswith(prefix) for code in codes) for prefix in wanted.split()), codes
     assert not any(code.startswith(tuple(barred.split())) for code in codes), codes
