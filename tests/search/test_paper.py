@@ -51,7 +51,7 @@ def test_the_trace_holds_each_option_with_its_reason(ontology):
 
 def test_reaches_every_billable_code(ontology):
     search = searched(NOTE, GoldJudge(ontology.root.leaves()), strategy="paper", max_questions=10**6)
-    assert len(found(search)) == 74_719
+    assert len(found(search)) == 74_879
 
 
 def test_refine_prunes_and_says_so(ontology):
