@@ -2,7 +2,7 @@
 
     python eval/fit_weights.py --data DIR [billing] [mentions] [wording]
 
-billing:  MTSamples train, eval/notes and the tests' short cases.
+billing:  MTSamples train, eval/labels, eval/notes and the tests' short cases.
 mentions: CodiEsp train (English).
 wording:  how well words fit a term, on CodiEsp train. The other two and users' weights build on it, so it is only
           fitted when named. With --index it also learns how far to trust an alphabetic index.
@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from samples import RELEASE
 
 from treecoder.candidates import Finder
 from treecoder.candidates.network import fit_network
@@ -37,7 +38,7 @@ CASES = HERE.parent / "tests/guidelines"
 CASE_WEIGHT = 5.0
 """A short case is plain, so an error on one costs more than on a note that coders could dispute."""
 
-ONTOLOGY = load_ontology()
+ONTOLOGY = load_ontology(RELEASE)
 FINDER = Finder(ONTOLOGY, "none")
 
 
@@ -47,11 +48,11 @@ def case(text: str, profile: str) -> Case:
     return Case(Document(text), ONTOLOGY, PROFILES[profile], 0, find)
 
 
-def corpus(path: Path, profile: str = "") -> list[Example]:
+def corpus(path: Path, profile: str = "", notes: Path | None = None) -> list[Example]:
     gold = load_gold(path)
     return [
         Example(case(note.text, profile or gold.profiles[note.id]), gold.labels_of(note.id))
-        for note in read_notes(gold.notes, only=gold.codes)
+        for note in read_notes(notes or gold.notes, only=gold.codes)
     ]
 
 
@@ -87,8 +88,9 @@ def at_stake(profile: str, text: str, wanted: str, unwanted: str) -> Example:
 
 def billing_examples(data: Path) -> tuple[list[Example], list[Example]]:
     real = corpus(data / "mtsamples/train.jsonl")
+    operative = corpus(HERE / "labels/operative-train.jsonl", notes=data / "mtsamples/unlabelled.jsonl")
     written = [example for path in sorted(HERE.glob("notes/*.jsonl")) for example in corpus(path)]
-    return real, [*written, *short_cases()]
+    return real, [*operative, *written, *short_cases()]
 
 
 def fit_shipped(name: str, scored: list[Example], others: list[Example]) -> None:
