@@ -77,7 +77,7 @@ def listed(name: str) -> Iterator[tuple[str, str, str]]:
 
 def at_stake(profile: str, text: str, wanted: str, unwanted: str) -> Example:
     """A case that names only the prefixes of the codes at stake. Any other code is left to the coder."""
-    example = Example(case(text, profile), [], CASE_WEIGHT)
+    example = Example(case(text, profile), [], CASE_WEIGHT, is_exhaustive=False)
     others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
     example.labels = [
         *(Label(tuple(leaf.code for leaf in ONTOLOGY.nearest(code).leaves())) for code in wanted.split()),

@@ -22,8 +22,9 @@ EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder that holds mtsamples/dev.jsonl")
-    path = parser.parse_args().data / "mtsamples/dev.jsonl"
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mtsamples/")
+    folder = parser.parse_args().data / "mtsamples"
+    path = folder / "dev.jsonl"
     gold = load_gold(path)
     coders = {
         profile: Coder(release=RELEASE, profile=profile, runners_up=RUNNERS_UP)
@@ -36,6 +37,11 @@ def main() -> None:
     print_scores(gold, results, {"all": list(gold.codes)} | dict(sorted(kinds.items())))
     print()
     print_calibration(gold, results)
+    print()
+    gold = load_gold(Path(__file__).parent / "labels/operative-dev.jsonl")
+    notes = read_notes(folder / "unlabelled.jsonl", only=gold.codes)
+    results = {note.id: coders["outpatient"].code(note.text) for note in notes}
+    print_scores(gold, results, {"more operative reports": list(gold.codes)})
 
 
 def print_scores(gold: Gold, results: dict[str, Result], kinds: dict[str, list[str]]) -> None:

@@ -21,7 +21,7 @@ from treecoder.questions import Candidate, Case
 class Target(NamedTuple):
     is_right: bool
     is_settled: bool
-    """If not, the gold leaves the code to the coder, and the rules' verdict stands in for `is_right`."""
+    """If not, the gold leaves the code to the coder, and what coders tend to do stands in for `is_right`."""
     is_principal: bool
 
 
@@ -30,6 +30,8 @@ class Example:
     case: Case
     labels: Sequence[Label]
     weight: float = 1.0
+    is_exhaustive: bool = True
+    """Whether every code was judged, so that one which is not required is known to be optional."""
 
     @property
     def has_principal(self) -> bool:
@@ -72,7 +74,9 @@ class Example:
             successor = sheet.successor(node.code) or ""
             label = labels.get(node.code) or labels.get(successor)
             is_needed = node.code in labels or self.case.ontology.get(successor) not in reading.codes
-            if label and not (label.required and is_needed):
+            if label and not label.required and self.is_exhaustive and not self.case.profile.is_stay:
+                targets.append(Target(False, False, label.principal))  # a visit's claim leaves optional codes out
+            elif label and not (label.required and is_needed):
                 targets.append(Target(node in passed, False, label.principal))
             else:
                 targets.append(Target(bool(label), True, bool(label and label.principal)))

@@ -31,7 +31,7 @@ _UNSETTLED = 0.25
 _LEAST_ROWS = 10
 _TOLERANCE = 0.02
 """The share of micro-F1 that is given up for a lower threshold, at which many more rare codes are found."""
-_LEAST_TO_BILL = 0.45
+_LEAST_TO_BILL = 0.4
 """F1 is flat from 0.3 to 0.5, and a false code on a bill costs more than a missed one."""
 
 
