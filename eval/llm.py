@@ -3,65 +3,100 @@
     python eval/llm.py --data DIR --work FOLDER --model openai:NAME --notes 20
 
 Each run writes the requests that still lack an answer. Load the answers with `treecoder requests load` and run it
-again. Once none is waiting it prints the table. With --live it calls the model itself.
+again. Once none is waiting it prints the table. With --live it calls the model itself. With --spoil it also damages a
+fifth of `guided`'s first answers, and counts how many the later rounds mend.
 """
 
 import argparse
 import sys
+from collections import Counter
 from pathlib import Path
 
-from samples import CORPORA, draw
+from samples import CORPORA, RELEASE, draw
+from spoiling import Spoiler
 
-from treecoder.coder import Coder
+from treecoder import Coder, Result
 from treecoder.corpus import read_gold, read_predictions
+from treecoder.corpus.predictions import from_result
 from treecoder.evaluation import Evaluation, Evaluator
-from treecoder.storage import private_folder, replacing
+from treecoder.ontology import load_ontology, normalise_code
+from treecoder.result import Code
+from treecoder.storage import private_folder
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True, help="the folder for request files and results")
+    parser.add_argument("--work", type=Path, required=True, help="the folder for request files")
     parser.add_argument("--model", required=True)
     parser.add_argument("--corpus", choices=CORPORA, default="codiesp")
     parser.add_argument("--notes", type=int, default=20)
     parser.add_argument("--strategies", nargs="+", default=["paper", "direct", "guided"])
     parser.add_argument("--pred", type=Path, nargs="*", default=[], help="saved predictions to show beside them")
     parser.add_argument("--live", action="store_true", help="call the model, and write no request files")
+    parser.add_argument("--spoil", action="store_true")
     args = parser.parse_args()
 
     texts, gold = draw(args.data, args.corpus, args.notes)
     folder = private_folder(args.work / args.corpus)
+    spoilt: dict[str, dict[str, str]] = {}
 
-    def run(name: str, **settings: object) -> Path:
-        coder = Coder(profile=CORPORA[args.corpus][1], trace=True, **settings)
-        with replacing(path := folder / f"{name}.jsonl") as file:
-            file.writelines(f"{coder.code(text, id).model_dump_json()}\n".encode() for id, text in texts.items())
-        return path
+    def run(spoil: bool = False, **settings: object) -> dict[str, Result]:
+        coders = {p: Coder(release=RELEASE, profile=p, trace=True, **settings) for p in set(gold.profiles.values())}
+        for coder in coders.values() if spoil else ():
+            coder.judge = Spoiler(coder.judge, spoilt)
+        return {id: coders[gold.profiles[id]].code(text, id) for id, text in texts.items()}
 
-    results, waiting = [], []
-    for strategy in args.strategies:
-        requests = None if args.live else folder / strategy
-        results.append(run(strategy, model=args.model, strategy=strategy, requests=requests))
-        waiting += sorted(requests.glob("requests-*.jsonl")) if requests else []
-    for path in waiting:
-        print(f"{path} awaits {len(path.read_bytes().splitlines())} answers")
-    if waiting:
+    llm = {"model": args.model, "requests": None if args.live else folder}
+    results = {strategy: run(strategy=strategy, **llm) for strategy in args.strategies}
+    if args.spoil:
+        results["guided, spoilt"] = run(spoil=True, **llm)
+    if waiting := sorted(folder.glob("requests-*.jsonl")):
+        for path in waiting:
+            print(f"{path} awaits {len(path.read_bytes().splitlines())} answers")
         return 1
 
+    if "guided" in results:
+        guided = results["guided"]
+        results["its first answer alone"] = {id: first_answer(guided[id], gold.profiles[id]) for id in texts}
     systems = {
-        path.stem: {id: prediction for id, prediction in read_predictions(path).items() if id in texts}
-        for path in (*results, run("builtin"), *args.pred)
+        name: {id: from_result(result.model_dump()) for id, result in coded.items()}
+        for name, coded in (results | {"builtin": run()}).items()
     }
+    systems |= {path.stem: {id: p for id, p in read_predictions(path).items() if id in texts} for path in args.pred}
     train = read_gold(args.data / "codiesp/train") if args.corpus == "codiesp" else None
-    print_table(Evaluator(gold, "boyle", train=train).evaluate(systems))
+    print_table(Evaluator(gold, "boyle", ontology=load_ontology(RELEASE), train=train).evaluate(systems))
+    if args.spoil:
+        print_mended([(spoilt[texts[id]], results["guided"][id], results["guided, spoilt"][id]) for id in texts])
     return 0
+
+
+def first_answer(result: Result, profile: str) -> Result:
+    """The codes that the model first gave, with no second round, no `builtin` and no guidelines."""
+    unreported = {"mentions": (), "inpatient": ("negated",), "outpatient": ("negated", "uncertain")}[profile]
+    named = result.trace.steps[0].verdicts if result.trace and result.trace.steps else []
+    given = (each for each in named if each.accepted and each.code and each.status not in unreported)
+    return Result(
+        codes=[Code(code=normalise_code(each.code), description="", score=each.probability) for each in given]
+    )
 
 
 def print_table(evaluation: Evaluation) -> None:
     print(f"{evaluation.notes} notes, {evaluation.gold_codes} billable gold codes, protocol {evaluation.protocol}\n")
-    print("| system | micro-F1 (95%) | macro-F1 | P | R | unseen recall | calls | tokens in | tokens out | failed |")
-    print("|---" * 10 + "|")
+    names = [
+        "system",
+        "micro-F1 (95%)",
+        "macro-F1",
+        "P",
+        "R",
+        "first code",
+        "unseen recall",
+        "calls",
+        "tokens in",
+        "tokens out",
+        "failed",
+    ]
+    print(f"| {' | '.join(names)} |\n{'|---' * len(names)}|")
     for system in evaluation.systems:
         low, high = system.intervals["micro_f1"]
         unseen, failed = system.bands.get("unseen"), system.counts.get("failed notes")
@@ -69,16 +104,27 @@ def print_table(evaluation: Evaluation) -> None:
             system.name,
             f"{system.micro_f1:.3f} ({low:.2f} to {high:.2f})",
             *(f"{score:.3f}" for score in (system.macro_f1, system.micro_precision, system.micro_recall)),
+            "" if system.first_code is None else f"{system.first_code:.3f}",
             f"{unseen.micro_recall:.3f} of {unseen.gold_codes}" if unseen else "",
-            f"{system.per_note.get('calls', 0):.1f}",
+            f"{system.per_note.get('calls', 0):.2f}",
             *(f"{system.per_note.get(kind, 0):,.0f}" for kind in ("input_tokens", "output_tokens")),
             str(failed.count if failed else 0),
         ]
         print(f"| {' | '.join(cells)} |")
     for pair in evaluation.comparisons:
-        if pair.metric == "micro_f1" and {pair.first, pair.second} == {"direct", "guided"}:
+        if pair.metric == "micro_f1" and "guided" in (pair.first, pair.second):
             low, high = pair.interval
-            print(f"\nmicro-F1, {pair.first} minus {pair.second}: {pair.difference:+.3f} ({low:+.3f} to {high:+.3f})")
+            print(f"micro-F1, {pair.first} minus {pair.second}: {pair.difference:+.3f} ({low:+.3f} to {high:+.3f})")
+
+
+def print_mended(notes: list[tuple[dict[str, str], Result, Result]]) -> None:
+    """Of the spoilt codes that the unspoilt run reports."""
+    counts: Counter[tuple[str, bool]] = Counter()
+    for faults, *results in notes:
+        whole, mended = ({code.code for code in result.codes} for result in results)
+        counts.update((fault, code in mended) for code, fault in faults.items() if code in whole)
+    for fault in sorted({fault for fault, _ in counts}):
+        print(f"{fault}: {counts[fault, True]} of {counts[fault, True] + counts[fault, False]} recovered")
 
 
 if __name__ == "__main__":

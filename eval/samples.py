@@ -10,8 +10,10 @@ CORPORA = {
     "codiesp": ("codiesp/dev", "mentions"),
     "codiesp-train": ("codiesp/train", "mentions"),
     "aci-bench": ("aci-bench/dev.jsonl", "outpatient"),
+    "mtsamples": ("mtsamples/dev.jsonl", None),
+    "mtsamples-train": ("mtsamples/train.jsonl", None),
 }
-"""Each corpus's place in the data folder, and the profile that its labels follow."""
+"""Each corpus's place in the data folder, and the profile that its labels follow, unless each note has its own."""
 
 RELEASE = "2026-04"
 """The release that accuracy is measured and the weights are fitted under: that of the MTSamples labels."""
@@ -26,4 +28,5 @@ def draw(data: Path, corpus: str, count: int | None) -> tuple[dict[str, str], Go
     random.Random(SEED).shuffle(ids)
     codes = {id: gold.codes[id] for id in ids[:count]}
     texts = {note.id: note.text for note in read_notes(gold.notes, only=codes)}
-    return {id: texts[id] for id in codes}, replace(gold, codes=codes)
+    profiles = {id: CORPORA[corpus][1] or gold.profiles[id] for id in codes}
+    return {id: texts[id] for id in codes}, replace(gold, codes=codes, profiles=profiles)

@@ -38,6 +38,7 @@ from treecoder.text import Document, is_english
 from treecoder.wordlists import digest
 
 if TYPE_CHECKING:
+    from treecoder.judges.weighing import Scales
     from treecoder.models.protocol import Model
 
 _NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
@@ -63,6 +64,11 @@ class Coder:
         self.ontology = load_ontology(self.settings.release)
         self.builtin = BuiltinJudge(self.ontology, self.settings)
         self.judge = judge or self.builtin
+        self._scales: Scales | None = None
+        if self.model and self.settings.strategy == "guided":
+            from treecoder.judges import weighing
+
+            self._scales = weighing.Scales(self.model, self.settings, self.builtin.model_weights)
         if judge is None or self.settings.strategy not in ("paper", "direct"):
             self.builtin.finder.prepare(by_meaning=self.builtin.partial)
         self.threshold = self.judge.threshold if self.settings.threshold is None else self.settings.threshold
@@ -231,9 +237,8 @@ class Coder:
     def _search(self, document: Document, id: str | None, judge: Judge) -> Result:
         with suppress(IndexError):  # popping is atomic, so one thread says it once
             announce(self._hosts_to_announce.pop())
-        search = Search(document, self.ontology, self.settings, self.judge, self.builtin)
         try:
-            run_search(search, judge)
+            search, notice = self._weighed_search(document, judge)
         except AnswerError as error:
             counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
             return self._failure(id, str(error), usage=error.usage or Usage(), counts=counts)
@@ -241,6 +246,8 @@ class Coder:
         return self._result(
             id,
             truncated=search.truncated,
+            model_weight=search.model_weight if self._scales else None,
+            notice=notice,
             codes=coded.codes,
             principal=coded.principal,
             dropped=search.unplaced + coded.dropped,
@@ -249,6 +256,25 @@ class Coder:
             usage=search.usage,
             trace=search.trace,
         )
+
+    def _weighed_search(self, document: Document, judge: Judge) -> tuple[Search, str | None]:
+        """The finished search, and why the model did not carry all of it. One without weight is not asked."""
+        search = partial(Search, document, self.ontology, self.settings, source=self.builtin)
+        if not self._scales:
+            return run_search(search(self.judge), judge), None
+        try:
+            weight = self._scales.weight(self.ontology)
+        except AnswerPendingError:
+            run_search(search(self.judge), judge)  # the note's own request goes in the same file
+            raise
+        if weight.notice and not is_english(document.source):
+            if not weight.value:
+                raise InputError(f"{weight.notice} But the note does not seem to be in English, which builtin needs.")
+            return run_search(search(self.judge), judge), None
+        if not weight.value:
+            return run_search(search(self.builtin), self.builtin), weight.notice
+        done = run_search(search(self.judge, model_weight=weight.value), judge)
+        return done, (weight if done.model_weight else weight._replace(value=0, why="its answers were empty")).notice
 
     def _code_or_fail(self, note: Note, judge: Judge) -> Result:
         if note.error:

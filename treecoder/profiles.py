@@ -15,8 +15,10 @@ class Profile(NamedTuple):
     """Sections II and III of the guidelines apply, in place of Section IV."""
     acuity_weight: float = 1.0
     """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
-    candidate_weight: float = 0.1
-    """How far a candidate moves an LLM's confidence. It shows that a condition is named, not that it is reportable."""
+    builtin_weight: float = 0.1
+    """How far `builtin` moves a capable LLM's confidence. It breaks ties, unless it has learnt a corpus's habits."""
+    confident: float = 0.9
+    """From this score, a code of `builtin`'s that an LLM did not give is put to it."""
 
     def guideline(self, for_stay: str, for_visit: str) -> str:
         return for_stay if self.is_stay else for_visit
@@ -24,5 +26,5 @@ class Profile(NamedTuple):
 
 INPATIENT = Profile("inpatient", follows_guidelines=True, weights="billing", is_stay=True)
 OUTPATIENT = Profile("outpatient", follows_guidelines=True, weights="billing", acuity_weight=0.4)
-MENTIONS = Profile("mentions", follows_guidelines=False, weights="mentions", candidate_weight=0.7)
+MENTIONS = Profile("mentions", follows_guidelines=False, weights="mentions", builtin_weight=0.7, confident=0.25)
 PROFILES = {profile.name: profile for profile in (INPATIENT, OUTPATIENT, MENTIONS)}

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from treecoder.errors import AnswerError
 from treecoder.ontology import Node, Ontology
 from treecoder.profiles import Profile
 from treecoder.result import Action, Code, Reason, Status, Usage
 from treecoder.text import Document, Mention
+
+CHOSEN = 8.0
+"""The log-odds of being principal that a model gives a condition by naming it so."""
 
 
 class Candidate(NamedTuple):
@@ -87,6 +91,8 @@ class Name:
 
     codes_only: bool = False
     """Ask only for codes and their descriptions, as the `direct` baseline does."""
+    is_test: bool = False
+    """The answer is being marked, so a useless one is kept and not asked for again."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,8 @@ class Choose:
     options: tuple[Node, ...]
     about: Verdict | None = None
     """It has at least one mention."""
+    accepted: tuple[Node, ...] = ()
+    """The codes that the note has so far."""
 
 
 @dataclass(frozen=True)
@@ -123,11 +131,22 @@ class Case:
     profile: Profile
     threshold: float
     find_candidates: Callable[[Document], Sequence[Candidate]] = field(default=lambda document: (), repr=False)
+    model_weight: float = 0.0
+    """How far the reading is another judge's, and not `builtin`'s. At 1, no rule reads the note again."""
 
     @cached_property
     def candidates(self) -> Sequence[Candidate]:
         """They are found only if something asks for them."""
         return self.find_candidates(self.document)
+
+    def plainly_codable(self, start: int, end: int) -> bool:
+        """Whether a stretch of the note surely holds something to code."""
+        return False
+
+    def refuse_no_codes(self, start: int, end: int) -> None:
+        """A model that finds nothing in such a stretch has failed."""
+        if self.plainly_codable(start, end):
+            raise AnswerError("The model gave no code for a note that plainly has one. Try `treecoder check-model`.")
 
     def accepts(self, verdict: Verdict) -> bool:
         """A plain no stays a no, even at a threshold of 0."""

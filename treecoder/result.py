@@ -94,6 +94,10 @@ class Result(_Record):
     error: str | None = None
     """Why the note is incomplete."""
     truncated: bool = False
+    model_weight: float | None = None
+    """Under `guided`, how far the codes rest on the LLM (1) and not on `builtin` (0)."""
+    notice: str | None = None
+    """Why the LLM carried less than full weight."""
     codes: list[Code] = []
     """The reported codes, in sequence."""
     principal: list[str] = []
@@ -123,7 +127,8 @@ class Result(_Record):
             rows.append(_html_row("td", name, code.description, f"{code.score:.2f}", code.status, words, rules))
         table = f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
         cut = "<p>The search reached its limit on questions.</p>" if self.truncated else ""
-        return (table if self.codes else "<p>No code was reported.</p>") + cut
+        notice = f"<p>{escape(self.notice)}</p>" if self.notice else ""
+        return (table if self.codes else "<p>No code was reported.</p>") + cut + notice
 
 
 def _html_row(tag: str, *cells: str) -> str:

@@ -52,6 +52,9 @@ class Settings(BaseModel):
     family: Family | None = Field(
         default=None, description="the prompts for hosted models (gpt) or open ones (llama) (default: by the server)"
     )
+    model_weight: float | None = Field(
+        default=None, ge=0, le=1, description="guided: the LLM's weight beside builtin (default: by known answers)"
+    )
     prompts: Path | None = Field(default=None, description="a folder of templates that replace the shipped ones")
     examples: Path | None = Field(default=None, description="a file of worked examples to show the model")
 
@@ -95,6 +98,7 @@ class Keywords(TypedDict, total=False):
     refine: bool
     resolve: Literal["code", "description"]
     rounds: int
+    model_weight: float | None
     family: Family | None
     prompts: str | Path | None
     examples: str | Path | None

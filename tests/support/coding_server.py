@@ -24,7 +24,7 @@ def answer(body):
         accepted = {seed % len(numbers) + 1, seed // 100 % (2 * len(numbers)) + 1}
         return {"answers": [{"n": n, "yes": n in accepted, "reason": "scripted"} for n in numbers]}
     choices = [
-        {"n": n, "reason": "scripted", "options": [1], "status": "present", "confidence": 90}
+        {"n": n, "reason": "scripted", "picks": [{"option": 1, "confidence": 90}], "status": "present"}
         for n, _ in enumerate(items(SimpleNamespace(task=task)), 1)
     ]
     quote = re.findall(r"[A-Za-z]{4,}", note)[-1]
@@ -36,7 +36,7 @@ def coding_server(**script):
 
 
 def flags(server, strategy="direct"):
-    return ["--model", "openai:gpt-test", "--base-url", server.url, "--strategy", strategy]
+    return ["--model", "openai:gpt-test", "--base-url", server.url, "--strategy", strategy, "--model-weight", "1"]
 
 
 def write_notes(path, notes):

@@ -9,7 +9,7 @@ from treecoder.errors import AnswerError, PromptTooLongError
 from treecoder.judges.llm import llm_judge
 from treecoder.models.protocol import Reply
 from treecoder.ontology import load_ontology
-from treecoder.questions import Candidate
+from treecoder.questions import Candidate, Verdict
 from treecoder.result import Usage
 from treecoder.search import Search, run_search
 from treecoder.settings import Settings
@@ -54,6 +54,8 @@ class FakeModel:
 class ListedCandidates:
     """Candidates from `(words, code, score)`, wherever the words stand in a note or are a model's whole name."""
 
+    threshold = 0.4
+
     def __init__(self, *entries):
         self._entries = sorted(entries, key=lambda entry: -entry[2])
 
@@ -66,16 +68,27 @@ class ListedCandidates:
 
     suggestions = candidates
 
+    def opinion(self, document):
+        found = {}
+        for candidate in self.candidates(document):
+            verdict = found.setdefault(
+                candidate.node, Verdict(candidate.score, candidate.node, candidate.mention.status)
+            )
+            verdict.mentions += (candidate.mention,)
+        return list(found.values())
+
     def look_up(self, phrase):
         return [candidate for candidate in self.candidates(Document(phrase)) if candidate.mention.text == phrase]
 
 
-def searched(text, judge, source=None, **settings):
+def searched(text, judge, source=None, weight=1, **settings):
     """Search with a judge, or with a `FakeModel` behind the real LLM judge."""
     settings = Settings(**settings)
     if isinstance(judge, FakeModel):
         judge = llm_judge(judge, settings)
-    return run_search(Search(Document(text), load_ontology(), settings, judge, source or ListedCandidates()), judge)
+    return run_search(
+        Search(Document(text), load_ontology(), settings, judge, source or ListedCandidates(), weight), judge
+    )
 
 
 def found(search):
@@ -96,24 +109,36 @@ def saying_yes(accept):
     return respond
 
 
-def condition(quote, code, name="", status="present", confidence=90):
-    return {"quote": quote, "name": name or quote, "status": status, "code": code, "confidence": confidence}
+def condition(quote, code, name="", status="present", confidence=90, principal=False):
+    """Its name is the code's title, if it has one."""
+    node = load_ontology().get(code)
+    name = name or (node.title if node and node.billable else quote)
+    return {
+        "quote": quote,
+        "name": name,
+        "status": status,
+        "code": code,
+        "confidence": confidence,
+        "principal": principal,
+    }
 
 
 def items(prompt):
-    """The quote and the option lines of each item in a guided prompt."""
+    """The quote and the options' codes of each item in a guided prompt."""
     blocks = re.findall(r"^Item \d+.*«(.*)».*\n((?: *\d+ .*\n)+)", prompt.task, re.MULTILINE)
-    return [(quote, [line.split(maxsplit=1)[1] for line in lines.splitlines()]) for quote, lines in blocks]
+    return [(quote, [line.split()[1] for line in lines.splitlines()]) for quote, lines in blocks]
 
 
 def guiding(conditions=(), picks=None):
-    """Names the conditions, then picks for each quote the first of its wanted option lines that is on offer."""
+    """Names the conditions, then picks for each quote the first of its wanted codes that is on offer."""
 
     def respond(prompt):
         choices = []
-        for n, (quote, lines) in enumerate(items(prompt), 1):
-            options = [lines.index(line) + 1 for line in (picks or {}).get(quote, ()) if line in lines][:1]
-            choices.append({"n": n, "reason": "fits", "options": options, "status": "present", "confidence": 90})
+        for n, (quote, codes) in enumerate(items(prompt), 1):
+            wanted = [
+                {"option": codes.index(c) + 1, "confidence": 90} for c in (picks or {}).get(quote, ()) if c in codes
+            ]
+            choices.append({"n": n, "reason": "fits", "picks": wanted[:1], "status": "present"})
         return {"conditions": [] if choices else list(conditions), "choices": choices}
 
     return respond

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from treecoder.audit import Auditor, AuditSummary, describe
 from treecoder.audit.files import read_encounters, saved
-from treecoder.cli.options import add_settings, chosen_settings
+from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.corpus import load_gold, read_notes
 from treecoder.runs.destination import check_destination
 from treecoder.settings import Settings
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--code-column", help="the column of codes, or several joined by commas")
     add("--text-column", help="the notes' text column, if its name is unusual")
     add("-j", "--jobs", type=int, metavar="N", help="the most processes for builtin (default: one a core)")
-    add("--allow-remote", action="store_true", help="let MIMIC notes go to another machine")
+    add_allow_remote(parser)
     add_settings(parser, Settings.model_fields.keys() - {"runners_up", "trace"})
 
 

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
-from treecoder.cli.options import add_settings, chosen_settings
+from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.coder import Coder
 from treecoder.corpus import Notes, read_notes
 from treecoder.errors import InputError, SettingsError
@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="estimate calls, tokens and cost; send and write nothing")
     add("--shard", metavar="I/N", help="code only part I of N")
     add("-j", "--jobs", type=int, metavar="N", help="the most processes for builtin (default: one a core)")
-    add("--allow-remote", action="store_true", help="let MIMIC's notes go to a host other than this one")
+    add_allow_remote(parser)
     add_settings(parser)
 
 

@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from treecoder.cli.options import add_settings, chosen_settings
+from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.coder import Coder
 from treecoder.corpus import read_notes
 from treecoder.drg import DISCHARGE_STATUSES, group_stay
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--principal", metavar="CODE", help="group under this diagnosis alone")
     add("--grouper", metavar="VERSION", help="such as 43.1 (default: the date's or the release's)")
     add("--json", action="store_true", help="print one JSON object")
-    add("--allow-remote", action="store_true", help="let a MIMIC note go to another machine")
+    add_allow_remote(parser)
     add_settings(parser, Settings.model_fields.keys() - {"profile", "runners_up", "trace"})
 
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from treecoder.cli.options import add_settings, chosen_settings
+from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.compare import System, read_systems, run_systems
 from treecoder.corpus import Gold, load_gold, read_notes
 from treecoder.corpus.code_lists import read_conversions, read_labels
@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--text-column", help="the notes' text column, if its name is unusual")
     add("--save", type=Path, metavar="DIR", help="keep each run's results in this folder")
     add("-j", "--jobs", type=int, help="the most processes for builtin (default: one a core)")
-    add("--allow-remote", action="store_true", help="let MIMIC notes go to another machine")
+    add_allow_remote(parser)
     add_settings(parser, Settings.model_fields.keys() - {"model", "strategy"})
 
 

@@ -3,19 +3,27 @@
 import argparse
 from pathlib import Path
 
-from treecoder.cli.options import add_labelled_notes, add_settings, chosen_settings, labelled_notes
+from treecoder.cli.options import add_allow_remote, add_labelled_notes, add_settings, chosen_settings, labelled_notes
 from treecoder.fitting import fit
+
+_SETTINGS = """profile release index model family rounds prompts examples base_url concurrency cache context temperature
+reasoning_effort max_output_tokens timeout requests cap_calls cap_tokens"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_labelled_notes(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the weights, to be given to --fitted")
-    add_settings(parser, ("profile", "release", "index"))
+    add_settings(parser, _SETTINGS.split())
+    add_allow_remote(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    done = fit(*labelled_notes(args), args.output, **chosen_settings(args))
+    done = fit(*labelled_notes(args), args.output, allow_remote=args.allow_remote, **chosen_settings(args))
     print(f"Fitted on {done.notes:,} notes: threshold {done.threshold}, cross-validated micro-F1 {done.micro_f1:.3f}.")
+    if done.model_weight is not None:
+        print(
+            f"The model serves best at a weight of {done.model_weight:g} beside builtin: micro-F1 {done.model_f1:.3f}."
+        )
     if done.left_out:
         print(f"Left out {done.left_out:,} whose text is missing, empty or not English, or of another profile.")
     if done.unknown_codes:

@@ -25,6 +25,10 @@ def add_settings(parser: argparse.ArgumentParser, names: Collection[str] = ()) -
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
 
 
+def add_allow_remote(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--allow-remote", action="store_true", help="let MIMIC's notes go to another machine")
+
+
 def chosen_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that the user gave, as keywords for `Coder`."""
     return {name: value for name, value in vars(args).items() if name in Settings.model_fields}

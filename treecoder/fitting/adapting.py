@@ -1,22 +1,24 @@
 """From notes and their gold to a file of weights."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 import msgspec
 
+from treecoder.coder import Coder
 from treecoder.corpus import Gold, Label, Note
 from treecoder.corpus.encounters import given_patient
 from treecoder.errors import InputError
-from treecoder.fitting.examples import Example
+from treecoder.fitting.examples import Example, micro_f1
+from treecoder.fitting.llms import best_weight
 from treecoder.fitting.training import Fitted, fit_weights
 from treecoder.guidelines import apply_guidelines
-from treecoder.judges.builtin import BuiltinJudge
-from treecoder.ontology import Ontology, load_ontology
+from treecoder.ontology import Ontology
 from treecoder.ontology.lineage import counterparts
 from treecoder.profiles import PROFILES
 from treecoder.questions import Case
+from treecoder.runs.destination import check_destination
 from treecoder.runs.inputs import check_note, encodable
 from treecoder.settings import Keywords, checked_settings
 from treecoder.storage import check_replaceable, replacing
@@ -35,9 +37,14 @@ class Fit(NamedTuple):
     """Cross-validated, on the reported codes."""
     unknown_codes: int = 0
     """Gold codes that are not in the release and have no counterpart there."""
+    model_weight: float | None = None
+    model_f1: float | None = None
+    """The micro-F1 of the LLM, if one was named, and `builtin` together."""
 
 
-def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keywords]) -> Fit:
+def fit(
+    notes: Iterable[Note], gold: Gold, output: Path, *, allow_remote: bool = False, **keywords: Unpack[Keywords]
+) -> Fit:
     """Write weights for `Coder(fitted=output)`. Give the profile that the gold follows, and code under the same one."""
     check_replaceable(output, b'{"format":', "a file from `treecoder fit`")
     if len(gold.codes) > MOST_NOTES:
@@ -45,10 +52,12 @@ def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keyw
             f"There are {len(gold.codes):,} labelled notes; fit takes {MOST_NOTES:,}. Pick some with --split-file."
         )
     settings = checked_settings(keywords)
-    ontology, profile = load_ontology(settings.release), PROFILES[settings.profile]
-    builtin = BuiltinJudge(ontology, settings)
+    coder = Coder(**keywords)
+    ontology, profile, builtin = coder.ontology, PROFILES[settings.profile], coder.builtin
     examples: list[Example] = []
     for note in notes:
+        if coder.model and note.is_mimic:
+            check_destination(settings, note.is_mimic, allow_remote)
         try:
             check_note(note.text)
             patient = given_patient(note.age, note.sex)
@@ -58,11 +67,14 @@ def fit(notes: Iterable[Note], gold: Gold, output: Path, **keywords: Unpack[Keyw
             case = Case(Document(encodable(note.text), patient), ontology, profile, 0, builtin.candidates)
             examples.append(Example(case, [_in_release(label, ontology) for label in gold.labels_of(note.id)]))
     fitted = fit_weights(examples, builtin.shipped)
+    weight, f1 = best_weight(coder, examples, fitted) if coder.model else (None, None)
+    if coder.model and weight is not None:
+        fitted.weights.model_weights = {coder.model.fingerprint: weight}
     with replacing(output) as file:
         file.write(msgspec.json.encode(fitted.weights))
     unknown = sum(len(example.labels) - len(example.gold) for example in examples)
     left_out = len(gold.codes) - len(examples)
-    return Fit(len(examples), left_out, fitted.weights.threshold, held_out_f1(examples, fitted), unknown)
+    return Fit(len(examples), left_out, fitted.weights.threshold, held_out_f1(examples, fitted), unknown, weight, f1)
 
 
 def _in_release(label: Label, ontology: Ontology) -> Label:
@@ -71,12 +83,8 @@ def _in_release(label: Label, ontology: Ontology) -> Label:
     return label._replace(codes=tuple(codes) or label.codes)
 
 
-def held_out_f1(examples: Iterable[Example], fitted: Fitted) -> float:
-    hits = errors = 0
-    for example, (decision, log_odds) in zip(examples, fitted.held_out, strict=True):
+def held_out_f1(examples: Sequence[Example], fitted: Fitted) -> float:
+    for example in examples:
         example.case.threshold = fitted.weights.threshold
-        reported = {code.code for code in apply_guidelines(example.case, decision.verdicts(log_odds)).codes}
-        found = [not reported.isdisjoint(label.codes) for label, _ in example.gold if label.required]
-        hits += sum(found)
-        errors += found.count(False) + len(reported.difference(*(label.codes for label in example.labels)))
-    return 2 * hits / max(2 * hits + errors, 1)
+    coded = (apply_guidelines(decision.case, decision.verdicts(log_odds)) for decision, log_odds in fitted.held_out)
+    return micro_f1(examples, (each.codes for each in coded))

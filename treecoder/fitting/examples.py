@@ -1,6 +1,6 @@
 """A labelled note, and what it says of each candidate and code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from treecoder.judges.builtin.features import Reading, read
 from treecoder.judges.builtin.priors import phrases_in
 from treecoder.ontology import Node
 from treecoder.questions import Candidate, Case
+from treecoder.result import Code
 
 
 class Target(NamedTuple):
@@ -97,3 +98,13 @@ class Example:
         }
         allowed = {node for _, nodes in self.gold for node in nodes}
         return Counted(candidates, right, {phrase for phrase, _ in phrases}, missed, allowed)
+
+
+def micro_f1(examples: Iterable[Example], results: Iterable[Sequence[Code]]) -> float:
+    hits = errors = 0
+    for example, codes in zip(examples, results, strict=True):
+        reported = {code.code for code in codes}
+        found = [not reported.isdisjoint(label.codes) for label, _ in example.gold if label.required]
+        hits += sum(found)
+        errors += found.count(False) + len(reported.difference(*(label.codes for label in example.labels)))
+    return 2 * hits / max(2 * hits + errors, 1)

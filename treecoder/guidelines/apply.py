@@ -36,6 +36,8 @@ RULES = (
     combinations.observe_after_accident,
 )
 """What applies to a set of codes in either setting, in order."""
+_READING = (specificity.drop_short_names, combinations.drop_integral_symptoms)
+"""These judge whether words name a condition of their own, which a capable model has done already."""
 
 
 class Coded(NamedTuple):
@@ -54,8 +56,9 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         for verdict in counted:
             if not verdict.is_dropped and (refusal := settle_status(verdict, case)):
                 verdict.explain("dropped", *refusal)
-        apply_rules(sheet, counted)
-        principal = rank_principal(sheet, case.profile)[:OFFERED]
+        is_read = case.model_weight == 1
+        apply_rules(sheet, counted, is_read)
+        principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
     else:
@@ -76,10 +79,11 @@ def review_codes(nodes: Iterable[Node], ontology: Ontology, patient: Patient | N
     return apply_rules(Worksheet(ontology, patient=patient), (Verdict(1.0, node) for node in nodes))
 
 
-def apply_rules(sheet: Worksheet, verdicts: Iterable[Verdict]) -> Worksheet:
+def apply_rules(sheet: Worksheet, verdicts: Iterable[Verdict], is_read: bool = False) -> Worksheet:
     sheet.enter(verdicts)
     for rule in RULES:
-        rule(sheet)
+        if not (is_read and rule in _READING):
+            rule(sheet)
     return sheet
 
 

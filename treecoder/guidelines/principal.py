@@ -11,7 +11,7 @@ from treecoder.ontology import Node, Ontology
 from treecoder.ontology.code_tables import look_up
 from treecoder.ontology.references import CodeSet
 from treecoder.profiles import INPATIENT, Profile
-from treecoder.questions import Verdict
+from treecoder.questions import CHOSEN, Verdict
 from treecoder.text import Mention
 
 OFFERED = 5
@@ -34,8 +34,11 @@ def must_come_first(node: Node) -> bool:
     return acuity(node) == _ALWAYS
 
 
-def rank_principal(sheet: Worksheet, profile: Profile) -> list[Verdict]:
-    """The entries that may come first, likeliest first. Without a note, the codes alone decide, never their order."""
+def rank_principal(sheet: Worksheet, profile: Profile, is_read: bool = False) -> list[Verdict]:
+    """The entries that may come first, likeliest first. Without a note, the codes alone decide, never their order.
+
+    If a capable model has read the note, the one that it chose yields only to what the codes rule out.
+    """
     entries = {entry.node: entry for entry in sheet}
     stated = _as_stated(sheet) if any(entry.principal is None for entry in sheet) else {}
     claims = {node: _claim(entry, stated, profile) for node, entry in entries.items()}
@@ -54,7 +57,8 @@ def rank_principal(sheet: Worksheet, profile: Profile) -> list[Verdict]:
             if not _arose_in_stay(entries[heir], profile):
                 ranks[heir] = max(ranks[heir], claim + 0.1 + claims[heir] / 1000)
     eligible = [node for node in entries if may_come_first(node, profile) and node not in barred]
-    return [entries[node] for node in sorted(eligible, key=lambda node: (-ranks[node], node.index))]
+    chosen = {node for node in eligible if is_read and (entries[node].principal or 0) > CHOSEN / 2}
+    return [entries[node] for node in sorted(eligible, key=lambda node: (node not in chosen, -ranks[node], node.index))]
 
 
 def rank_codes(nodes: Iterable[Node], ontology: Ontology) -> list[Node]:

@@ -24,7 +24,8 @@ def settle_status(verdict: Verdict, case: Case) -> Refusal | None:
         return _family_history(verdict, case.ontology)
     if verdict.status == "uncertain":
         return _uncertain(verdict, case)
-    if "cancer" in verdict.node.groups and any(all(map(mention.says, _CURED)) for mention in verdict.mentions):
+    read = verdict.mentions if case.model_weight < 1 else ()
+    if "cancer" in verdict.node.groups and any(all(map(mention.says, _CURED)) for mention in read):
         verdict.status = "historical"  # I.C.2.m
     if verdict.status == "historical" and verdict.node.groups & {"episode", "cancer", "habit"}:
         # What arose and resolved during a stay was treated in it (Section III).
@@ -36,8 +37,11 @@ def settle_status(verdict: Verdict, case: Case) -> Refusal | None:
 
 def recode_as_past(verdict: Verdict, ontology: Ontology) -> bool:
     """I.C.21.c.4, III.A: what no longer exists takes its personal history code, if it has one."""
-    history = ontology.assigned(*look_up("personal-history", verdict.node.code))
-    return _recode(verdict, history, "the condition is in the past.", "I.C.21.c.4")
+    return _recode(verdict, history_of(verdict.node, ontology), "the condition is in the past.", "I.C.21.c.4")
+
+
+def history_of(node: Node, ontology: Ontology) -> Node | None:
+    return ontology.assigned(*look_up("personal-history", node.code))
 
 
 def _family_history(verdict: Verdict, ontology: Ontology) -> Refusal | None:
@@ -59,7 +63,8 @@ def _uncertain(verdict: Verdict, case: Case) -> Refusal | None:
     if "confirmed abuse" in verdict.node.groups:
         suspected = case.ontology.first_billable(f"T76{verdict.node.code[3:]}")
         _recode(verdict, suspected, "the abuse is only suspected.", "I.C.19.f")
-    if "coded when suspected" in verdict.node.groups:
+    is_reason_for_doubt = case.model_weight == 1 and verdict.node.groups & {"symptom", "encounter"}
+    if "coded when suspected" in verdict.node.groups or is_reason_for_doubt:
         verdict.status = "present"
         return None
     if not case.profile.is_stay:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
-from treecoder.errors import PromptTooLongError
+from treecoder.errors import AnswerError, PromptTooLongError
 from treecoder.judges import shapes
+from treecoder.judges.descriptions import by_title
 from treecoder.judges.templates import Item, Option, Templates
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import Node
-from treecoder.questions import Case, Choose, Name, Question, Verdict
-from treecoder.result import Status
+from treecoder.questions import CHOSEN, Case, Choose, Name, Question, Verdict
 from treecoder.text import Mention
 from treecoder.text.normalise import Normalised
-from treecoder.text.quotes import QuoteFinder, fold
+from treecoder.text.quotes import QuoteFinder, Span, fold
+from treecoder.text.words import SIDES, normaliser
 
 _ITEMS_A_CALL = 80
 _CONTEXT_CHARACTERS = 32
@@ -28,10 +29,25 @@ class Passage:
         self.start, self.end = start, len(case.document.text) if end is None else end
         self.text = case.document.source if (start, end) == (0, None) else case.document.evidence(start, self.end).text
 
-    def locate(self, quote: str, status: Status) -> tuple[Mention, ...]:
-        """Where the quote stands. If the note gives it this status in some places, only those."""
-        mentions = [Mention(self.document, *span) for span in self._quotes.find(Normalised(quote).text)]
-        return tuple([mention for mention in mentions if mention.status == status] or mentions)
+    def locate(self, condition: shapes.Condition) -> tuple[Mention, ...]:
+        """The places of its quote that best agree with its status and name, the most authoritative first."""
+        mentions = [Mention(self.document, *span) for span in self.spans(condition.quote)]
+        name = normaliser().concepts(condition.name) if len(mentions) > 1 else frozenset()
+        other_sides = SIDES.keys() - name if name & SIDES.keys() else set()
+
+        def agreement(mention: Mention) -> tuple[bool, bool, int]:
+            said = mention.concepts
+            return (
+                mention.status == condition.status,
+                bool(name & said & SIDES.keys()) or said.isdisjoint(other_sides),
+                len(name & said),
+            )
+
+        best = max(map(agreement, mentions), default=None)
+        return tuple(sorted((each for each in mentions if agreement(each) == best), key=lambda each: each.rank))
+
+    def spans(self, quote: str) -> list[Span]:
+        return self._quotes.find(Normalised(quote).text)
 
     def item(self, about: Verdict, options: Sequence[Node]) -> Item:
         text, start, end = self.document.text, about.mention.start, about.mention.end
@@ -39,7 +55,7 @@ class Passage:
         after = re.sub(r"\s\S*$", "", f"{text[end : end + _CONTEXT_CHARACTERS]} "[:_CONTEXT_CHARACTERS])
         name = "" if fold(about.name) == fold(text[start:end]) else about.name
         name, before, quote, after = (re.sub(r"\s+", " ", words) for words in (name, before, text[start:end], after))
-        return Item(name, before, quote, after, _outline(options))
+        return Item(name, before, quote, after, _outline(options), about.code)
 
     @cached_property
     def _quotes(self) -> QuoteFinder:
@@ -65,25 +81,36 @@ def plan_calls(templates: Templates, passage: Passage, questions: Sequence[Quest
     """The calls for a round, each with the positions of its questions. Questions about mentions share a call."""
     calls: list[tuple[list[int], Call]] = []
     items: list[tuple[int, tuple[Verdict, tuple[Node, ...]]]] = []
+    accepted: tuple[Node, ...] = ()
     for position, question in enumerate(questions):
-        if isinstance(question, Name):
-            calls.append(([position], (_ListCodes if question.codes_only else _NameConditions)(templates, passage)))
+        if isinstance(question, Name) and question.codes_only:
+            calls.append(([position], _ListCodes(templates, passage)))
+        elif isinstance(question, Name):
+            calls.append(([position], _NameConditions(templates, passage, question)))
         elif isinstance(question, Choose) and question.about:
             items.append((position, (question.about, question.options)))
+            accepted = question.accepted
         elif isinstance(question, Choose):
             calls.append(([position], _DecideEach(templates, passage, question)))
     for start in range(0, len(items), _ITEMS_A_CALL):
         batch = dict(items[start : start + _ITEMS_A_CALL])
-        calls.append((list(batch), _Pick(templates, passage, list(batch.values()))))
+        calls.append((list(batch), _Pick(templates, passage, list(batch.values()), accepted)))
     return calls
 
 
 class _ListCodes(Call):
     def __init__(self, templates: Templates, passage: Passage) -> None:
         self.prompt = templates.prompt(passage.text, "direct")
-        self.shape = shapes.expecting(shapes.CodeList, exact=templates.exact)
-        self._root = passage.case.ontology.root
+        self.shape = shapes.checked(shapes.expecting(shapes.CodeList, exact=templates.exact), self._check)
+        self._passage, self._root = passage, passage.case.ontology.root
         self._capped = templates.exact
+
+    def _check(self, answer: shapes.CodeList) -> None:
+        ontology = self._passage.case.ontology
+        if not answer.codes:
+            self._passage.case.refuse_no_codes(self._passage.start, self._passage.end)
+        elif not any(ontology.is_billable(e.code) or by_title(ontology, e.description) for e in answer.codes):
+            raise AnswerError("None of the model's codes is billable. Try it with `treecoder check-model`.")
 
     def read(self, answer: shapes.CodeList) -> list[list[Verdict]]:
         return [_whole([Verdict(1.0, self._root, name=e.description, code=e.code) for e in answer.codes], self._capped)]
@@ -93,16 +120,21 @@ class _ListCodes(Call):
 
 
 class _NameConditions(Call):
-    def __init__(self, templates: Templates, passage: Passage) -> None:
+    def __init__(self, templates: Templates, passage: Passage, question: Name) -> None:
         self.prompt = templates.prompt(passage.text, "name")
-        self.shape = shapes.expecting(shapes.Coding, exact=templates.exact)
-        self._capped = templates.exact
+        shape = shapes.expecting(shapes.Coding, exact=templates.exact)
+        self.shape = shape if question.is_test else shapes.checked(shape, self._check)
+        self._capped = templates.exact and not question.is_test
         self._passage = passage
+
+    def _check(self, answer: shapes.Coding) -> None:
+        if answer.conditions and not any(self._passage.spans(each.quote) for each in answer.conditions):
+            raise AnswerError("None of the model's quotes is in the note. Try it with `treecoder check-model`.")
 
     def read(self, answer: shapes.Coding) -> list[list[Verdict]]:
         locate, root = self._passage.locate, self._passage.case.ontology.root
         named = [
-            Verdict(c.confidence / 100, root, c.status, locate(c.quote, c.status), c.name, c.code)
+            Verdict(c.confidence / 100, root, c.status, locate(c), c.name, c.code, principal=CHOSEN * c.principal)
             for c in answer.conditions
         ]
         return [_whole(named, self._capped)]
@@ -115,6 +147,7 @@ class _NameConditions(Call):
                 status=verdict.status,
                 code=verdict.code,
                 confidence=round(100 * verdict.probability),
+                principal=bool(verdict.principal),
             )
             for verdict in verdicts[0]
         ]
@@ -129,7 +162,14 @@ class _DecideEach(Call):
         siblings = self._options == getattr(self._options[0].parent, "children", ())
         titles = [option.title for option in self._options]
         self.prompt = templates.prompt(passage.text, "choose", options=titles, siblings=siblings)
-        self.shape = shapes.expecting(shapes.Decisions, (len(titles),), exact=templates.exact)
+        shape = shapes.expecting(shapes.Decisions, (len(titles),), exact=templates.exact)
+        is_first = self._options == passage.case.ontology.root.children
+        self.shape = shapes.checked(shape, self._check) if is_first else shape
+        self._passage = passage
+
+    def _check(self, answer: shapes.Decisions) -> None:
+        if not any(decision.yes for decision in answer.answers):
+            self._passage.case.refuse_no_codes(self._passage.start, self._passage.end)
 
     def read(self, answer: shapes.Decisions) -> list[list[Verdict]]:
         decisions = sorted(answer.answers, key=lambda decision: decision.n)
@@ -147,9 +187,16 @@ class _DecideEach(Call):
 class _Pick(Call):
     """For each of many mentions, the options that fit it."""
 
-    def __init__(self, templates: Templates, passage: Passage, items: list[tuple[Verdict, tuple[Node, ...]]]) -> None:
+    def __init__(
+        self,
+        templates: Templates,
+        passage: Passage,
+        items: list[tuple[Verdict, tuple[Node, ...]]],
+        accepted: Sequence[Node],
+    ) -> None:
         self._items = items
-        self.prompt = templates.prompt(passage.text, "pick", items=[passage.item(*item) for item in items])
+        shown = [passage.item(*item) for item in items]
+        self.prompt = templates.prompt(passage.text, "pick", items=shown, accepted=_outline(accepted))
         sizes = tuple(len(options) for _, options in items)
         self.shape = shapes.expecting(shapes.Coding, sizes, exact=templates.exact)
 
@@ -157,8 +204,8 @@ class _Pick(Call):
         choices = sorted(answer.choices, key=lambda choice: choice.n)
         return [
             [
-                Verdict(choice.confidence / 100, options[n - 1], choice.status, about.mentions, remark=choice.reason)
-                for n in dict.fromkeys(choice.options)
+                Verdict(confidence / 100, options[n - 1], choice.status, about.mentions, remark=choice.reason)
+                for n, confidence in {pick.option: pick.confidence for pick in choice.picks}.items()
             ]
             for (about, options), choice in zip(self._items, choices, strict=True)
         ]
@@ -168,9 +215,10 @@ class _Pick(Call):
             shapes.Choice(
                 n=n,
                 reason=chosen[0].remark if chosen else "",
-                options=[options.index(verdict.node) + 1 for verdict in chosen],
+                picks=[
+                    shapes.Pick(option=options.index(v.node) + 1, confidence=round(100 * v.probability)) for v in chosen
+                ],
                 status=about.status,
-                confidence=round(100 * chosen[0].probability) if chosen else 0,
             )
             for n, ((about, options), chosen) in enumerate(zip(self._items, verdicts, strict=True), 1)
         ]
@@ -190,7 +238,7 @@ def _outline(options: Sequence[Node]) -> list[Option]:
     lines: dict[Node, Option] = {}
     for option in options:
         cut = [_after(heading.title, option.title) for heading in option.path[:-1] if heading in lines]
-        lines[option] = Option(min(cut, key=len, default=option.title), len(cut), option.billable)
+        lines[option] = Option(min(cut, key=len, default=option.title), len(cut), option.billable, option.code)
     return [lines[option] for option in options]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from treecoder.errors import AnswerError, AnswerPendingError, SettingsError
 from treecoder.judges.llm import llm_judge
+from treecoder.judges.weighing import known_answer_f1
 from treecoder.models.load import load_model
 from treecoder.ontology import Ontology, load_ontology
 from treecoder.profiles import INPATIENT
@@ -47,6 +48,8 @@ class Check(NamedTuple):
 
 class Fitness(NamedTuple):
     checks: list[Check]
+    f1: float = 0.0
+    """On the notes by which `guided` weighs it."""
 
     @property
     def passed(self) -> int:
@@ -69,7 +72,15 @@ def check_model(settings: Settings) -> Fitness:
     if settings.model == "builtin":
         raise SettingsError("check-model tests an LLM. Name one with --model.")
     settings = settings.model_copy(update={"profile": "inpatient", "strategy": "guided"})  # what the answers assume
-    return check_judge(llm_judge(load_model(settings), settings), load_ontology())
+    model, ontology = load_model(settings), load_ontology()
+    try:
+        f1 = known_answer_f1(model, settings, ontology)
+    except AnswerPendingError:
+        check_judge(llm_judge(model, settings), ontology)  # its requests go in the same file
+        raise
+    except AnswerError:
+        f1 = 0
+    return check_judge(llm_judge(model, settings), ontology)._replace(f1=f1)
 
 
 def check_judge(judge: Judge, ontology: Ontology) -> Fitness:
@@ -102,7 +113,7 @@ def _known_answers(ontology: Ontology) -> Iterator[_KnownAnswer]:
         )
         yield _KnownAnswer("pick a code", note, question, {right}, {child.code for child in children} - {right})
     for note, right, wrong in _NAMES:
-        yield _KnownAnswer("name and quote", note, Name(), set(right.split()), {wrong})
+        yield _KnownAnswer("name and quote", note, Name(is_test=True), set(right.split()), {wrong})
 
 
 def _fault(known: _KnownAnswer, accepted: list[Verdict]) -> str | None:

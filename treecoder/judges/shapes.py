@@ -4,7 +4,7 @@ For GPT models a strategy keeps to one schema, because OpenAI caches the note on
 validators check the numbers that an answer must cover. An answer that fails them is never cached.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Annotated, ClassVar, Self, TypeVar, cast, get_args
 
@@ -69,14 +69,19 @@ class Condition(BaseModel):
     status: Status
     code: str
     confidence: Percent
+    principal: bool = False
+
+
+class Pick(BaseModel):
+    option: int
+    confidence: Percent
 
 
 class Choice(BaseModel):
     n: int
     reason: str
-    options: list[int]
+    picks: list[Pick]
     status: Status
-    confidence: Percent
 
 
 class Coding(Answer):
@@ -88,7 +93,7 @@ class Coding(Answer):
         if self.sizes:
             _each_once((choice.n for choice in self.choices), len(self.sizes))
             for choice in self.choices:
-                if not all(1 <= option <= self.sizes[choice.n - 1] for option in choice.options):
+                if not all(1 <= pick.option <= self.sizes[choice.n - 1] for pick in choice.picks):
                     raise ValueError(f"item {choice.n} has no such option")
         return self
 
@@ -119,12 +124,20 @@ def expecting(shape: type[Shape], sizes: tuple[int, ...] = (), *, exact: bool = 
     return cast(type[Shape], type(shape.__name__, (shape,), {"__module__": __name__, "sizes": sizes, **schema}))
 
 
+def checked(shape: type[Shape], check: Callable[[Shape], None]) -> type[Shape]:
+    """The same shape, for one call. An answer at which `check` raises `AnswerError` is asked for again."""
+    members = {"same_schema_as": shape.same_schema_as or shape, "model_post_init": lambda answer, _: check(answer)}
+    return cast(type[Shape], type(shape.__name__, (shape,), {"__module__": __name__, **members}))
+
+
 def _entry(model: type[BaseModel], n: int = 0, options: int = 0) -> Json:
     fields: Json = {name: {"type": "string", "maxLength": length} for name, length in _LONGEST_TEXT.items()}
     fields |= {
         "n": {"enum": [n]},
         "yes": {"type": "boolean"},
-        "options": _up_to(2, {"enum": list(range(1, options + 1))}),
+        "principal": {"type": "boolean"},
+        "option": {"enum": list(range(1, options + 1))},
+        "picks": _up_to(2, _entry(Pick, options=options)) if model is Choice else {},
         "status": {"enum": list(get_args(Status))},
         "confidence": {"enum": list(range(0, 101, 5))},
     }

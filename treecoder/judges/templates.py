@@ -20,6 +20,7 @@ class Option(NamedTuple):
     title: str
     depth: int
     billable: bool
+    code: str
 
 
 class Item(NamedTuple):
@@ -30,16 +31,18 @@ class Item(NamedTuple):
     quote: str
     after: str
     options: list[Option]
+    code: str
+    """What the model gave at first, if it named the condition."""
 
 
 _SAMPLE_NOTE = "Has gout."
-_SAMPLE_ITEM = Item("Gout", "Has ", "gout", ".", [Option("Gout", 0, False)])
+_SAMPLE_ITEM = Item("Gout", "Has ", "gout", ".", [Option("Gout", 0, False, "M10")], "M10")
 _SAMPLES: list[tuple[str, dict[str, Any]]] = [
     ("name", {}),
     ("direct", {}),
     ("choose", {"options": ["Gout"], "siblings": True}),
     ("choose", {"options": ["Gout"], "siblings": False}),
-    ("pick", {"items": [_SAMPLE_ITEM]}),
+    ("pick", {"items": [_SAMPLE_ITEM], "accepted": _SAMPLE_ITEM.options}),
     ("weigh", {"item": _SAMPLE_ITEM}),
     ("weigh", {"item": None}),
 ]

@@ -87,7 +87,7 @@ function showNote(number) {
 
   fill(byId("title"), [span("", listing.id), ...compared([listing])]);
   const cut = note.truncated ? "The search reached its limit on questions, so codes may be missing." : "";
-  tell("warning", listing.complete ? cut : `This note FAILED and was not coded. ${note.error ?? ""}`);
+  tell("warning", listing.complete ? cut || (note.notice ?? "") : `This note FAILED and was not coded. ${note.error ?? ""}`);
   tell("signature", note.signature);
   drawText();
   drawCodes();

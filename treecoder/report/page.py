@@ -93,7 +93,7 @@ def _listing(result: Result, gold: Sequence[str] | None) -> dict[str, Any]:
 
 def _note(result: Result, text: str) -> dict[str, Any]:
     return {
-        **result.model_dump(include={"error", "truncated", "principal", "signature"}),
+        **result.model_dump(include={"error", "truncated", "notice", "principal", "signature"}),
         "text": encodable(text),
         "codes": [_code(code) for code in result.codes],
         "dropped": [_code(code) for code in result.dropped],

@@ -13,7 +13,7 @@ from treecoder.models.endpoint import Endpoint
 from treecoder.models.load import load_model
 from treecoder.models.spending import Spending
 from treecoder.ontology import load_ontology
-from treecoder.questions import Candidate, Case, Choose, Name, Verdict
+from treecoder.questions import Case, Choose, Name, Verdict
 from treecoder.runs.inputs import check_note, encodable
 from treecoder.runs.run import Shard
 from treecoder.search import Search, run_search
@@ -31,16 +31,16 @@ class Estimate(NamedTuple):
 
 
 class _StandIn(GoldJudge):
-    """Answers as a model would that agrees with `builtin` but names only the categories."""
+    """Answers as a model would that agrees with `builtin`, but gives the first condition only its category."""
 
-    def __init__(self, accepted: Sequence[Candidate]) -> None:
-        self._mentions = {candidate.node: candidate.mention for candidate in accepted}
+    def __init__(self, accepted: Sequence[Verdict]) -> None:
+        self._mentions = {verdict.node: verdict.mention for verdict in accepted}
         super().__init__(self._mentions)
 
     def name(self, case: Case, question: Name) -> list[Verdict]:
         return [
-            Verdict(1.0, case.ontology.root, mentions=(mention,), name=node.title, code=node.code[:3])
-            for node, mention in self._mentions.items()
+            Verdict(1.0, case.ontology.root, mentions=(mention,), name=node.title, code=node.code[: 8 if at else 3])
+            for at, (node, mention) in enumerate(self._mentions.items())
         ]
 
     def choose(self, case: Case, question: Choose) -> list[Verdict]:
@@ -64,7 +64,7 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
         except InputError:
             continue
         document = Document(encodable(note.text))
-        accepted = [each for each in builtin.suggestions(document) if each.score >= builtin.threshold]
+        accepted = [each for each in builtin.opinion(document) if each.probability >= builtin.threshold]
         judge = Transcriber(_StandIn(accepted), templates)
         run_search(Search(document, ontology, settings, judge, builtin), judge)
         for prompt, answer in judge.exchanges:

@@ -24,6 +24,7 @@ _COLUMNS = {
     "truncated": "bool",
     "release": "string",
     "signature": "string",
+    "notice": "string",
 }
 _ROWS_A_GROUP = 20_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")

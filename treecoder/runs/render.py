@@ -33,6 +33,8 @@ class TextTable:
             yield from self._code(code)
         if result.principal:
             yield f"Likeliest principal diagnosis: {', then '.join(result.principal)}"
+        if result.notice:
+            yield printable(result.notice)
         if result.truncated:
             yield "The search stopped at its limit on questions, so codes may be missing."
         for title, codes in (("Runners-up", result.runners_up), ("Dropped", result.dropped if self._explain else [])):

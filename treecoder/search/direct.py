@@ -1,9 +1,8 @@
 """The baseline of Boyle et al. 2023: one prompt asks for codes and their descriptions."""
 
 from dataclasses import replace
-from functools import lru_cache
 
-from treecoder.ontology import Node, Ontology
+from treecoder.judges.descriptions import by_title
 from treecoder.questions import Name
 from treecoder.search.state import Rounds, Search
 from treecoder.text.quotes import fold
@@ -22,14 +21,9 @@ def direct(search: Search) -> Rounds:
             counts["not_billable"] += not coded.billable
             counts["description_disagrees"] += fold(coded.title) != fold(verdict.name)
         by_code = search.settings.resolve == "code"
-        node = coded if by_code else _codes_by_title(search.ontology).get(fold(verdict.name))
+        node = coded if by_code else by_title(search.ontology, verdict.name)
         if node and node.billable:
             search.find([replace(verdict, node=node)])
         else:
             search.drop(verdict, f"No billable code has this {search.settings.resolve}.")
     search.counts = {"answers": len(verdicts), **counts}
-
-
-@lru_cache(maxsize=2)
-def _codes_by_title(ontology: Ontology) -> dict[str, Node]:
-    return {fold(node.title): node for node in ontology.root.leaves()}

@@ -34,6 +34,9 @@ def run_search(search: Search, judge: Judge) -> Search:
 def _plan(search: Search, judge: Judge) -> Rounds:
     strategy = search.settings.strategy
     yield from (STRATEGIES[strategy] if isinstance(strategy, str) else strategy)(search)
+    has_code = any(verdict.probability >= judge.threshold for verdict in search.found)
+    if strategy in ("paper", "direct") and search.usage.calls and not (has_code or search.truncated):
+        search.refuse_no_codes(0, len(search.document.text))
     [assessed] = yield [Assess(search.found)]
     search.found = [verdict for verdict in assessed if verdict.node.billable]
     if search.settings.refine and judge.costs_calls:

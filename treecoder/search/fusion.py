@@ -1,38 +1,45 @@
-"""Joins two opinions of a code, a model's and the candidates', into one probability."""
+"""Joins two opinions of each code, a model's and `builtin`'s, by the weight that the model has earned."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import replace
 
-from treecoder.ontology import Node
-from treecoder.profiles import Profile
-from treecoder.questions import Candidate, Verdict
+from treecoder.questions import Verdict
+from treecoder.search.state import Search
 
-_NEUTRAL = 0.15
-"""A candidate of this score leaves the model's confidence as it is."""
-_MODEL_RANGE, _CANDIDATE_RANGE = (0.1, 0.97), (0.05, 0.95)
-"""Neither side is ever certain. A code that one side lacks gets the bottom of that side's range."""
-
-
-def fuse(chosen: Sequence[Verdict], candidates: Sequence[Candidate], profile: Profile) -> list[Verdict]:
-    """Rescore the model's verdicts, and add each candidate's code that it passed over."""
-    by_node: dict[Node, list[Candidate]] = {}
-    for candidate in candidates:
-        by_node.setdefault(candidate.node, []).append(candidate)
-    taken = {verdict.node for verdict in chosen}
-    passed_over = [Verdict(0.0, node, own[0].mention.status) for node, own in by_node.items() if node not in taken]
-    return [_fused(each, by_node.get(each.node, []), profile.candidate_weight) for each in (*chosen, *passed_over)]
+_LEAST, _MOST = 0.1, 0.97
+"""Neither side is ever certain. A code that one side lacks gets the least."""
+_UNRANKED = -3.0
+"""The log-odds that a code which `builtin` lacks is the principal diagnosis."""
 
 
-def _fused(verdict: Verdict, candidates: list[Candidate], weight: float) -> Verdict:
-    """The model quotes a condition once, so the candidates also supply its other mentions."""
-    best = candidates[0].score if candidates else 0.0
-    support = _odds(best, _CANDIDATE_RANGE) / _odds(_NEUTRAL, _CANDIDATE_RANGE)
-    odds = _odds(verdict.probability, _MODEL_RANGE) * support**weight
-    others = (each.mention for each in candidates if each.mention.status == verdict.status and 2 * each.score >= best)
-    added = [mention for mention in others if not any(map(mention.overlaps, verdict.mentions))]
-    return replace(verdict, probability=odds / (1 + odds), mentions=(*verdict.mentions, *added))
+def fuse(search: Search) -> list[Verdict]:
+    """Rescore the model's verdicts, and add each of `builtin`'s codes that it passed over."""
+    theirs = {each.node: each for each in search.opinion if each.probability}
+    taken = {verdict.node for verdict in search.found}
+    passed_over = [
+        Verdict(0.0, node, each.status, each.mentions)
+        for node, each in theirs.items()
+        if node not in taken and each.probability >= _LEAST
+    ]
+    return [_fused(search, each, theirs.get(each.node)) for each in (*search.found, *passed_over)]
 
 
-def _odds(probability: float, limits: tuple[float, float]) -> float:
-    probability = min(max(probability, limits[0]), limits[1])
-    return probability / (1 - probability)
+def _fused(search: Search, own: Verdict, theirs: Verdict | None) -> Verdict:
+    """The model quotes a condition once, so `builtin` also supplies its other mentions."""
+    weight = search.model_weight
+    their_weight = 1 - weight * (1 - search.profile.builtin_weight)
+    support = _log_odds(theirs.probability if theirs else 0) - _log_odds(search.builtin_threshold)
+    log_odds = weight * _log_odds(own.probability) + their_weight * support
+    first = theirs.principal if theirs and theirs.principal is not None else _UNRANKED
+    others = (mention for mention in (theirs.mentions if theirs else ()) if mention.status == own.status)
+    return replace(
+        own,
+        probability=round(1 / (1 + math.exp(-log_odds)), 4),
+        principal=weight * (own.principal or 0) + their_weight * first,
+        mentions=(*own.mentions, *(each for each in others if not any(map(each.overlaps, own.mentions)))),
+    )
+
+
+def _log_odds(probability: float) -> float:
+    probability = min(max(probability, _LEAST), _MOST)
+    return math.log(probability / (1 - probability))

@@ -1,88 +1,93 @@
 """Enters the tree where the judge and the note's words point, and goes down from there in a few wide rounds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from treecoder.errors import AnswerError
+from treecoder.guidelines.status import history_of
 from treecoder.ontology import Node
-from treecoder.questions import Candidate, Choose, Name, Verdict
+from treecoder.questions import Choose, Name, Verdict
+from treecoder.search.doubts import Doubt, place
 from treecoder.search.fusion import fuse
 from treecoder.search.slices import slice_around
 from treecoder.search.state import Rounds, Search
 from treecoder.text import Mention
 
-# Options shown for a condition that the judge named, for one that only the candidates suggest, and after a move.
-_NAMED_SLICE, _UNNAMED_SLICE, _MOVED_SLICE = 18, 5, 40
-_OPTIONS_A_ROUND, _LEAST_SHARE = 600, 0.5
-"""Past this many options every slice shrinks, but to no less than this share of its size."""
-_ANCHORS = 5
-_AGREEING = 0.3
-"""A candidate this strong, on the code that a model gave, settles the condition without options."""
-_DOUBTFUL = 0.3
-"""A condition that a model itself puts below this keeps the model's code, since it will hardly be reported."""
+_ANCHORS = 3
 _WORTH_ASKING = 0.12
-"""A candidate this strong is put to the judge even if it did not name its condition."""
+"""A candidate this strong is put to a judge that named nothing, and a heading this likely is opened."""
 _WORTH_ASKING_ALONE = 0.04
 """The same in a single round, where the candidates are all there is."""
 
 
-class _Open(NamedTuple):
-    """A question yet to be cut to size."""
-
-    about: Verdict
-    anchors: list[Node]
-    """Where the condition may belong, likeliest first."""
-    size: int
-
-    def question(self, share: float, last_round: bool) -> Choose:
-        anchors = tuple(dict.fromkeys(self.anchors))[:_ANCHORS]
-        return Choose(slice_around(anchors, round(self.size * share), billable_only=last_round), self.about)
-
-
 def guided(search: Search) -> Rounds:
+    yield from consult(search)
+    if (
+        search.usage.calls
+        and not (search.counts.get("named") or search.found)
+        and search.plainly_codable(0, len(search.document.text))
+    ):
+        search.model_weight = 0  # an answer with nothing in it is no reading of the note
+    elif not search.model_weight or any(verdict.candidate for verdict in search.found):
+        return  # `builtin`'s verdicts would be counted twice
+    search.found = fuse(search)
+
+
+def consult(search: Search) -> Rounds:
+    """Find the judge's own verdicts."""
     if search.trace:
         search.trace.leads = list({(each.named or each.node).code: None for each in search.candidates})
-    rounds = search.most_rounds
-    if rounds == 1:
-        unnamed = list(search.candidates)
-        asking = _ask_about(unnamed, _WORTH_ASKING_ALONE, [])
+    if search.most_rounds == 1:
+        yield from _descend(search, _about_candidates(search, _WORTH_ASKING_ALONE), 1)
+        return
+    [named] = yield [Name()]
+    if any(verdict.candidate for verdict in named):  # `builtin` takes each of its own down the tree
+        doubts = [Doubt(verdict, (verdict.node,)) for verdict in named]
     else:
-        rounds -= 1
-        [named] = yield [Name()]
-        taken = {id(verdict.candidate) for verdict in named}
-        unnamed = [candidate for candidate in search.candidates if id(candidate) not in taken]
-        asking = list(_place(search, _quoted(search, named), unnamed))
-        given = {verdict.node for verdict in search.found} | {each.anchors[0] for each in asking}
-        denied = ("negated",) if search.profile.follows_guidelines else ()
-        missed = [each for each in unnamed if each.node not in given and each.mention.status not in denied]
-        asking += _ask_about(missed, _WORTH_ASKING, asking)
-    yield from _descend(search, asking, rounds)
-    if not any(verdict.candidate for verdict in search.found):  # else the candidates would be counted twice
-        search.found = fuse(search.found, unnamed, search.profile)
+        doubts = place(search, _quoted(search, named)) if named else _about_candidates(search, _WORTH_ASKING)
+    yield from _descend(search, doubts, search.most_rounds - 1)
 
 
-def _descend(search: Search, asking: list[_Open], rounds: int) -> Rounds:
+def _descend(search: Search, doubts: list[Doubt], rounds: int) -> Rounds:
     """Each heading that the judge picks opens the next round. The last one offers only billable codes."""
-    while asking and rounds:
+    while doubts and rounds:
         rounds -= 1
-        share = min(max(_OPTIONS_A_ROUND / sum(each.size for each in asking), _LEAST_SHARE), 1)
-        answers = yield [each.question(share, last_round=not rounds) for each in asking]
-        asked, asking = asking, []
-        for (about, *_), verdicts in zip(asked, answers, strict=True):
-            for picked in _deepest(verdicts):
+        accepted = tuple(search.accepted(search.found))
+        questions = [
+            Choose(slice_around(anchors[:_ANCHORS], billable_only=not rounds), about, accepted)
+            for about, anchors in doubts
+        ]
+        answers = yield questions
+        asked, doubts = doubts, []
+        for (about, _), question, verdicts in zip(asked, questions, answers, strict=True):
+            if not verdicts and about.code:
+                _keep_first_answer(search, about)
+            for rank, picked in enumerate(sorted(_deepest(verdicts), key=lambda each: -each.probability)):
                 picked.mentions, picked.name = about.mentions, about.name
+                picked.principal = None if rank else about.principal
+                if not picked.candidate and picked.status == "historical":
+                    _settle_time(search, picked, question.options)
                 if picked.node.billable:
                     search.found.append(picked)
                 elif picked.probability >= _WORTH_ASKING:
-                    asking.append(_Open(picked, [picked.node], _MOVED_SLICE))
+                    doubts.append(Doubt(picked, (picked.node,)))
+
+
+def _keep_first_answer(search: Search, verdict: Verdict) -> None:
+    """That no option is better takes nothing from a valid code."""
+    if search.ontology.is_billable(verdict.code):
+        search.found.append(verdict)
+    else:
+        search.drop(verdict, "Its code is not billable, and the model chose none near it.")
+
+
+def _settle_time(search: Search, picked: Verdict, options: Sequence[Node]) -> None:
+    """A judge that saw the history code and passed it over means the condition itself."""
+    if search.profile.follows_guidelines and history_of(picked.node, search.ontology) in options:
+        picked.status = "present"
 
 
 def _quoted(search: Search, named: list[Verdict]) -> list[Verdict]:
     """The named conditions whose quotes are in the note. The others are listed as dropped."""
     quoted = [verdict for verdict in named if verdict.mentions]
-    if named and not quoted:
-        raise AnswerError("None of the model's quotes is in the note. Try the model with `treecoder check-model`.")
     for verdict in named:
         if not verdict.mentions:
             search.drop(verdict, "The model's quote is not in the note.")
@@ -91,44 +96,23 @@ def _quoted(search: Search, named: list[Verdict]) -> list[Verdict]:
     return quoted
 
 
-def _place(search: Search, named: list[Verdict], candidates: Sequence[Candidate]) -> Iterator[_Open]:
-    """Find each named condition that is settled, and give the others their anchors."""
-    strong = {candidate.node for candidate in candidates if candidate.score >= _AGREEING}
-    for verdict in named:
-        guess = verdict.node if verdict.node.code else search.ontology.nearest(verdict.code)
-        if guess and guess.billable and (guess in strong or verdict.probability < _DOUBTFUL):
-            search.found.append(replace(verdict, node=guess))
-            continue
-        by_words = [
-            each for each in candidates if each.score >= _WORTH_ASKING_ALONE and each.mention.overlaps(verdict.mention)
-        ]
-        by_name = search.look_up(verdict.name)[:2] if verdict.name else ()
-        if anchors := [*filter(None, [guess]), *(each.node for each in (*by_words[:1], *by_name, *by_words[1:]))]:
-            yield _Open(verdict, anchors, _NAMED_SLICE)
-        else:
-            search.drop(verdict, "Neither its name nor its code leads into the tree.")
-
-
-def _ask_about(candidates: Sequence[Candidate], floor: float, asking: list[_Open]) -> list[_Open]:
-    """A question for each mention whose candidates are not on offer for a named condition."""
-    found: dict[Mention, _Open] = {}
+def _about_candidates(search: Search, floor: float) -> list[Doubt]:
+    """A question for each mention that has a candidate of its own, with the history code of one that is past."""
+    found: dict[Mention, tuple[Verdict, list[Node]]] = {}
     seen = set()
-    for mention, node, score, *_ in candidates:
-        offered = (_same_words(mention, each.about.mention) and node in each.anchors[:_ANCHORS] for each in asking)
-        if score >= floor and (node, mention.status) not in seen and not any(offered):
-            about = Verdict(score, node, mention.status, (mention,))
-            found.setdefault(mention, _Open(about, [], _UNNAMED_SLICE)).anchors.append(node)
-            seen.add((node, mention.status))
-    return [found[mention] for mention in sorted(found, key=lambda mention: (mention.start, mention.end))]
+    for mention, node, score, *_ in search.candidates:
+        is_billed, status = search.profile.follows_guidelines, mention.status
+        if score >= floor and (node, status) not in seen and not (is_billed and status == "negated"):
+            seen.add((node, status))
+            past = history_of(node, search.ontology) if is_billed and status == "historical" else None
+            found.setdefault(mention, (Verdict(score, node, status, (mention,)), []))[1].extend(
+                filter(None, [node, past])
+            )
+    in_order = sorted(found, key=lambda mention: (mention.start, mention.end))
+    return [Doubt(about, tuple(dict.fromkeys(anchors))) for about, anchors in map(found.__getitem__, in_order)]
 
 
 def _deepest(verdicts: list[Verdict]) -> list[Verdict]:
     """Without a heading that a model chose along with something under it."""
     headings = {heading for verdict in verdicts for heading in verdict.node.path[:-1]}
     return [verdict for verdict in verdicts if verdict.candidate or verdict.node not in headings]
-
-
-def _same_words(one: Mention, other: Mention) -> bool:
-    """Whether the two share more than half of the longer one. A short mention in a long quote is another condition."""
-    shared = min(one.end, other.end) - max(one.start, other.start)
-    return 2 * shared > max(one.end - one.start, other.end - other.start)

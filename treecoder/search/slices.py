@@ -1,43 +1,47 @@
 """Cuts the parts of the tree that a judge is shown for one condition."""
 
-from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, zip_longest
+from itertools import combinations, islice
 
 from treecoder.ontology import Node
+from treecoder.ontology.specificity import fork
 
-_WIDENED_ANCHORS = 2
+_MOST_BELOW = 24
+"""A heading with more codes than this shows its children alone."""
 
 
 @lru_cache(maxsize=4096)
-def slice_around(anchors: tuple[Node, ...], size: int, *, billable_only: bool) -> tuple[Node, ...]:
-    """The anchors and, up to `size` nodes, what lies nearest to the first ones. In tabular order.
+def slice_around(anchors: tuple[Node, ...], *, billable_only: bool) -> tuple[Node, ...]:
+    """The anchors, and every sibling at each level in doubt: the first one's own, and wherever two of them part.
 
-    An ancestor among the options lets the model back up. When no later round could explore one, `billable_only`
-    puts its default code in its place.
+    A category among the options lets the judge back up. When no later round could explore a heading, `billable_only`
+    puts its default code in its place. The options are in tabular order.
     """
-    shown = dict.fromkeys(anchor.default if billable_only else anchor for anchor in anchors)
-    if not billable_only:
-        shown[anchors[0].category or anchors[0]] = None
-    nearby = zip_longest(*map(_nearest_first, anchors[:_WIDENED_ANCHORS]))
-    for node in filter(None, chain.from_iterable(nearby)):
-        if len(shown) >= size:
-            break
-        shown[node.default if billable_only else node] = None
-    return tuple(sorted(shown, key=lambda node: node.index))
+    first = anchors[0]
+    shown = {*anchors, first.category or first, *(_beside(first) if first.billable else _below(first))}
+    for one, other in combinations(anchors, 2):
+        if one.category is other.category and one not in other and other not in one:
+            shown.update(fork(one, other)[0].path[-2].children)
+    for anchor in anchors:
+        shown.update(anchor.stem.twins.values())
+    seventh = next((anchor.code[7:] for anchor in anchors if anchor.kind == "extension"), "")
+    options = {_with_seventh(node, seventh) if node not in anchors else node for node in shown}
+    if billable_only:
+        options = {_with_seventh(node.default.stem, seventh).default if node.children else node for node in options}
+    return tuple(sorted(options, key=lambda node: node.index))
 
 
-def _nearest_first(anchor: Node) -> Iterator[Node]:
-    """Descendants level by level, then each ancestor up to the block with its children, the closest first."""
-    below = deque(anchor.children)
-    while below:
-        below.extend(below[0].children)
-        yield below.popleft()
-    for node in reversed(anchor.path[2:]):
-        parent = node.path[-2]
-        yield parent
-        place = parent.children.index(node)
-        # The last children are the "other" and "unspecified" ones, which any condition may fall to.
-        yield from parent.children[:-3:-1]
-        yield from (child for _, child in sorted(enumerate(parent.children), key=lambda pair: abs(pair[0] - place)))
+def _beside(code: Node) -> tuple[Node, ...]:
+    stem = code.stem
+    return () if stem is code.category else stem.path[-2].children
+
+
+def _below(heading: Node) -> Iterator[Node]:
+    leaves = list(islice(heading.leaves(), _MOST_BELOW + 1))
+    yield from leaves if len(leaves) <= _MOST_BELOW else heading.children
+
+
+def _with_seventh(node: Node, seventh: str) -> Node:
+    """The episode of care is seldom what is in doubt, so a sibling is shown with the same one."""
+    return next((child for child in node.children if child.kind == "extension" and child.code[7:] == seventh), node)

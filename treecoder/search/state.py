@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Generator, Iterable, Sequence
+from functools import cached_property
 from typing import Protocol, cast
 
 from treecoder.ontology import Node, Ontology
@@ -15,15 +16,23 @@ Rounds = Generator[Sequence[Question], list[list[Verdict]], None]
 """A strategy at work. It does no I/O: it yields a round of questions and is sent their verdicts."""
 
 
+_SURE = 0.9
+
+
 class CandidateSource(Protocol):
+    threshold: float
+
     def candidates(self, document: Document) -> Sequence[Candidate]:
         """Where the note's words enter the tree."""
 
     def suggestions(self, document: Document) -> Sequence[Candidate]:
         """The billable codes that those lead to, best first."""
 
+    def opinion(self, document: Document) -> list[Verdict]:
+        """How it would code the note by itself."""
+
     def look_up(self, phrase: str) -> Sequence[Candidate]:
-        """The same for a condition's name alone."""
+        """The billable codes for a condition's name alone, best first."""
 
 
 class Search(Case):
@@ -36,13 +45,17 @@ class Search(Case):
         settings: Settings,
         judge: Judge,
         source: CandidateSource,
+        model_weight: float = 1.0,
     ) -> None:
         """Another judge enters the tree at the codes that `source` itself would reach."""
-        find_candidates = source.candidates if source is cast(object, judge) else source.suggestions
+        is_builtin = source is cast(object, judge)
+        find_candidates = source.candidates if is_builtin else source.suggestions
         threshold = judge.threshold if settings.threshold is None else settings.threshold
         super().__init__(document, ontology, PROFILES[settings.profile], threshold, find_candidates)
+        self.model_weight = 0 if is_builtin else model_weight
         self.settings = settings
-        self.look_up = source.look_up
+        self.look_up, self.builtin_threshold = source.look_up, source.threshold
+        self._source = source
         self.most_rounds = settings.rounds if judge.costs_calls else sys.maxsize
         self.most_questions = settings.max_questions or (PAID_QUESTIONS if judge.costs_calls else sys.maxsize)
         self.found: list[Verdict] = []
@@ -52,6 +65,13 @@ class Search(Case):
         self.counts: dict[str, int] = {}
         self.usage = Usage()
         self.trace = Trace() if settings.trace else None
+
+    @cached_property
+    def opinion(self) -> list[Verdict]:
+        return self._source.opinion(self.document)
+
+    def plainly_codable(self, start: int, end: int) -> bool:
+        return any(each.probability >= _SURE and start <= each.mention.start < end for each in self.opinion)
 
     def find(self, verdicts: Iterable[Verdict]) -> None:
         """Keep the verdicts on billable codes."""

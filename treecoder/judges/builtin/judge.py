@@ -32,6 +32,7 @@ class BuiltinJudge(Judge):
         fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
         self.shipped, self._fitted = following(shipped, ontology), fitted and following(fitted, ontology)
         self.threshold = (self._fitted or self.shipped).threshold
+        self.model_weights = fitted.model_weights if fitted else {}
         self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
         self._weighs_partial = not self._profile.follows_guidelines or bool(self._fitted and self._fitted.network)
         is_low = settings.threshold is not None and settings.threshold <= PARTIAL
@@ -85,6 +86,10 @@ class BuiltinJudge(Judge):
         verdicts = self._decide(Case(document, self._ontology, self._profile, 0), reached)
         weighed = [Candidate(mention, each.node, each.probability) for each in verdicts for mention in each.mentions]
         return _best(weighed + _by_wording(each for each in reached if not is_weighed(each)))
+
+    def opinion(self, document: Document) -> list[Verdict]:
+        reached = sorted((each for own in self.descend(self.candidates(document)) for each in own), key=_in_order)
+        return self._decide(Case(document, self._ontology, self._profile, self.threshold), reached)
 
     def look_up(self, phrase: str) -> list[Candidate]:
         document = Document(phrase)

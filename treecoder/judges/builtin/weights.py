@@ -34,6 +34,8 @@ class Weights(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Only in the shipped weights."""
     network: Network | None = None
     """Format 1 has this in place of the four fields above."""
+    model_weights: dict[str, float] = {}
+    """For each LLM that was tried on the same notes, by its name, the weight that served best."""
 
 
 class _Versioned(msgspec.Struct):

@@ -1,0 +1,118 @@
+"""Where the tree could change a model's first answer. All else stands, and costs no second call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from treecoder.guidelines import review_codes
+from treecoder.guidelines.status import history_of
+from treecoder.ontology import Node
+from treecoder.ontology.specificity import is_vaguer
+from treecoder.questions import Verdict
+from treecoder.search.state import Search
+from treecoder.text import Mention
+from treecoder.text.words import SIDES, normaliser
+
+_UNLIKELY = 0.3
+"""A condition that the model itself puts below this will hardly be reported, whatever its code."""
+_DETAIL = 0.6
+"""From this score, `builtin`'s more specific code for the same condition is offered."""
+_BETTER_FIT = 0.1
+_LOOKED_UP = 2
+
+
+class Doubt(NamedTuple):
+    about: Verdict
+    anchors: tuple[Node, ...]
+    """Where the condition may belong, likeliest first."""
+
+
+def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
+    """Keep each named condition that is settled. Give the others, and those that `builtin` misses in the answer."""
+    placed = [replace(each, node=search.ontology.nearest(each.code) or each.node) for each in named]
+    unclaimed = _unclaimed(search, placed)
+    doubts = []
+    for verdict in placed:
+        rivals = [each for each in unclaimed if _is_same_condition(each, verdict)]
+        unclaimed = [each for each in unclaimed if each not in rivals]
+        is_valid = verdict.node.billable and (not verdict.code or search.ontology.is_billable(verdict.code))
+        if is_valid and verdict.probability < _UNLIKELY:
+            search.found.append(verdict)
+            continue
+        anchors = [*_by_name(search, verdict, is_valid), *_by_builtin(search, verdict, rivals, is_valid)]
+        if verdict.status == "historical" and search.profile.follows_guidelines and is_valid:
+            anchors += filter(None, [history_of(verdict.node, search.ontology)])
+        if is_valid and not anchors:
+            search.found.append(verdict)
+        elif verdict.probability < _UNLIKELY:
+            search.drop(verdict, "The model doubts it, and its code is not billable.")
+        elif anchors := [node for node in (verdict.node, *anchors) if node.code]:
+            doubts.append(Doubt(verdict, tuple(dict.fromkeys(anchors))))
+        else:
+            search.drop(verdict, "Neither its name nor its code leads into the tree.")
+    left_out = (each for each in unclaimed if each.probability >= search.profile.confident)
+    return doubts + [
+        Doubt(Verdict(each.probability, each.node, each.status, each.mentions), (each.node,)) for each in left_out
+    ]
+
+
+def _unclaimed(search: Search, placed: Sequence[Verdict]) -> list[Verdict]:
+    """`builtin`'s likely codes that the model did not give, and that the guidelines would not fold into one it gave."""
+    given = {verdict.node for verdict in placed}
+    least = min(_DETAIL, search.profile.confident)
+    likely = [each for each in search.opinion if each.probability >= least and each.node not in given]
+    if not search.profile.follows_guidelines:
+        return likely
+    accepted = [each.node for each in placed if each.node.billable and each.probability >= _UNLIKELY]
+    sheet = review_codes([*accepted, *(each.node for each in likely)], search.ontology)
+    return [each for each in likely if each.node.code in sheet.entries]
+
+
+def _is_same_condition(one: Verdict, other: Verdict) -> bool:
+    return one.node.category is other.node.category or any(_same_words(other.mention, each) for each in one.mentions)
+
+
+def _same_words(one: Mention, other: Mention) -> bool:
+    """Whether the two share more than half of the longer one. A short mention in a long quote is another condition."""
+    shared = min(one.end, other.end) - max(one.start, other.start)
+    return 2 * shared > max(one.end - one.start, other.end - other.start)
+
+
+def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_valid: bool) -> Iterator[Node]:
+    for rival in rivals:
+        is_confident = rival.probability >= search.profile.confident and not is_vaguer(rival.node, verdict.node)
+        if not is_valid or is_confident or is_vaguer(verdict.node, rival.node):
+            yield rival.node
+
+
+def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:
+    """The codes whose titles fit the model's own name for the condition, or the side in its quote, better."""
+    node, name = verdict.node, _concepts(verdict.name)
+    own = _fit(name, node) if is_valid else 0
+    sides = {SIDES[each] for each in _concepts(verdict.mention.text) & SIDES.keys()}
+    is_one_side = len(sides) == 1 and node.stem.side not in (*sides, "bilateral")
+    sided = [twin for side, twin in node.stem.twins.items() if side in sides and is_valid and is_one_side]
+    if not name or own == 1:
+        return [_same_episode(twin, node) for twin in sided]
+    looked_up = [each.node for each in search.look_up(verdict.name)[:_LOOKED_UP]]
+    if is_valid and node in looked_up[:1]:
+        return [_same_episode(twin, node) for twin in sided]
+    relatives = [*(node.category.leaves() if node.category else ()), *looked_up]
+    best = max(relatives, key=lambda each: (_fit(name, each), each.code[7:] == node.code[7:]), default=None)
+    better = [best] if best and _fit(name, best) > own + _BETTER_FIT else []
+    return [*(_same_episode(twin, node) for twin in sided), *better, *(() if own else looked_up)]
+
+
+def _same_episode(stem: Node, node: Node) -> Node:
+    return next((leaf for leaf in stem.leaves() if leaf.code[7:] == node.code[7:]), stem)
+
+
+def _fit(name: frozenset[str], node: Node) -> float:
+    title = _concepts(node.title)
+    return 2 * len(name & title) / (len(name) + len(title) or 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def _concepts(text: str) -> frozenset[str]:
+    return normaliser().concepts(text)
