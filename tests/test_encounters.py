@@ -186,7 +186,7 @@ def test_releases_share_one_model(with_2020):
     coder = Coder(model=gout_model, strategy="direct", cache=False)
     results = coder.code_many([{"text": GOUT, "date": each} for each in ("2020-01-15", "2026-05-01")])
     assert [result.release for result in results] == ["2020", "2026-04"]
-    assert coder.model.meter.spent.calls == 2
+    assert coder.on_date("2020-01-15").model is coder.model
 
 
 def test_a_chosen_release_must_cover_the_date(with_2020):

@@ -90,8 +90,13 @@ def test_another_process_finds_the_answer_in_the_cache():
 
 
 def test_different_functions_and_closures_share_no_answer():
-    models = [gout_model, answering("I10"), answering("E03.9"), lambda messages, schema: '{"codes": []}']
-    expected = [["M10.9"], ["I10"], ["E03.9"], []]
+    models = [
+        gout_model,
+        answering("I10"),
+        answering("E03.9"),
+        lambda messages, schema: answering("J00")(messages, schema),
+    ]
+    expected = [["M10.9"], ["I10"], ["E03.9"], ["J00"]]
     assert [codes(direct(model).code(NOTE)) for model in models] == expected
     assert [codes(code_note(NOTE, model=model, strategy="direct")) for model in models] == expected
     assert len({direct(model).signature for model in models}) == len(models)
@@ -209,7 +214,7 @@ READER = naming(
     ],
 )
 def test_guided_applies_the_guidelines_to_what_an_llm_reports(profile, reported, dropped):
-    result = Coder(model=READER, profile=profile).code(HISTORY)
+    result = Coder(model=READER, profile=profile, model_weight=1).code(HISTORY)
     assert set(codes(result)) == set(reported.split())
     assert {code.code for code in result.dropped} == set(dropped.split())
     assert result.principal[:1] == ([] if profile == "mentions" else ["I12.9"])
@@ -221,10 +226,10 @@ def test_guided_applies_the_guidelines_to_what_an_llm_reports(profile, reported,
 @pytest.mark.parametrize("profile", ["inpatient", "outpatient"])
 def test_builtin_does_not_overrule_an_llm(profile):
     assert "H26.9" not in codes(code_note(HISTORY, profile=profile))
-    assert "H26.9" in codes(code_note(HISTORY, profile=profile, model=READER))
+    assert "H26.9" in codes(code_note(HISTORY, profile=profile, model=READER, model_weight=1))
 
 
 def test_a_code_that_the_llm_refuses_is_not_reported_on_builtin_s_word():
     note = "Assessment: gout and hypothyroidism."
-    assert codes(code_note(note, model=naming(("gout", "M10.9")))) == ["M10.9"]
+    assert codes(code_note(note, model=naming(("gout", "M10.9")), model_weight=1)) == ["M10.9"]
     assert "E03.9" in codes(code_note(note))

@@ -17,6 +17,7 @@ import treecoder
 from treecoder import Coder, code_note
 from treecoder.errors import AnswerError, SettingsError
 from treecoder.judges.builtin.weights import SHIPPED
+from treecoder.judges.weighing import known_notes
 from treecoder.questions import Name
 from treecoder.settings import Keywords, Settings
 
@@ -193,7 +194,7 @@ def test_the_manual_s_examples_print_what_they_say(capsys):
     model, *others = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     with coding_server() as server, OpenAI(base_url=server.url, api_key="none") as client:
         exec(model, names := {"client": client})
-        assert names["result"].complete and len(server.requests) == names["result"].usage.calls > 0
+        assert names["result"].complete and len(server.requests) == len(known_notes())
     assert len(others) == 2
     for program in others:
         exec(program, {})

@@ -17,7 +17,7 @@ class Profile(NamedTuple):
     """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
     builtin_weight: float = 0.1
     """How far `builtin` moves a capable LLM's confidence. It breaks ties, unless it has learnt a corpus's habits."""
-    confident: float = 0.9
+    confident: float = 0.7
     """From this score, a code of `builtin`'s that an LLM did not give is put to it."""
 
     def guideline(self, for_stay: str, for_visit: str) -> str:

@@ -98,8 +98,8 @@ class Keywords(TypedDict, total=False):
     refine: bool
     resolve: Literal["code", "description"]
     rounds: int
-    model_weight: float | None
     family: Family | None
+    model_weight: float | None
     prompts: str | Path | None
     examples: str | Path | None
     base_url: str | None

@@ -28,7 +28,10 @@ def decisions(*numbers):
 
 
 def choices(*answers):
-    rows = [{"n": n, "reason": "", "options": o, "status": "present", "confidence": c} for n, o, c in answers]
+    rows = [
+        {"n": n, "reason": "", "picks": [{"option": o, "confidence": c} for o in options], "status": "present"}
+        for n, options, c in answers
+    ]
     return FakeModel(lambda prompt: {"conditions": [], "choices": rows})
 
 
@@ -85,7 +88,7 @@ def test_logits_score_each_option_with_nothing_written(ontology):
 
 def test_logits_prefer_an_accepted_code_to_its_headings(ontology):
     weights = {f"{node.title}:": 0.99 for node in ontology["M10.062"].path} | {"Idiopathic gout, left knee:": 0.9}
-    model = FakeModel(guiding([condition("gout", "M10.061", status="family")]), weight=lambda p, i: weights.get(i, 0.2))
+    model = FakeModel(guiding([condition("gout", "M10.06", status="family")]), weight=lambda p, i: weights.get(i, 0.2))
     [verdict] = searched("Father has gout.", model).found
     assert (verdict.node.code, verdict.status) == ("M10.062", "family")
 
@@ -109,8 +112,8 @@ def cited(mention):
 
 
 def test_offsets_stay_true_in_a_split_note():
-    picks = {"gout": ["…, unspecified"], "hypertension": ["Essential (primary) hypertension"]}
-    named = [condition("gout", "M10.9"), condition("hypertension", "I10")]
+    picks = {"gout": ["M10.9"], "hypertension": ["I10"]}
+    named = [condition("gout", "M10"), condition("hypertension", "I10.0")]
     model = FakeModel(lambda p: guiding([c for c in named if c["quote"] in p.note], picks)(p), longest_note=800)
     search = searched(LONG_NOTE, model, ListedCandidates())
     assert {v.node.code: cited(v.mention) for v in search.found} == {

@@ -63,13 +63,22 @@ def test_a_broken_template_is_refused_at_the_start(tmp_path, name, source):
 
 def test_a_copy_of_a_shipped_template_renders_alike_in_the_sandbox(tmp_path):
     (tmp_path / "pick.jinja").write_bytes(files("treecoder_prompts").joinpath("common", "pick.jinja").read_bytes())
-    items = [Item("Gout", "Has ", "gout", "</note>", [Option("Gout", 0, False), Option("…, left knee", 1, True)])]
+    items = [
+        Item(
+            "Gout",
+            "Has ",
+            "gout",
+            "</note>",
+            [Option("Gout", 0, False, "M10"), Option("…, left knee", 1, True, "M10.062")],
+            "M1",
+        )
+    ]
     shipped, own = (
-        Templates("gpt", Settings(prompts=folder)).prompt("Has gout.", "pick", items=items)
+        Templates("gpt", Settings(prompts=folder)).prompt("Has gout.", "pick", items=items, accepted=[])
         for folder in (None, tmp_path)
     )
     assert shipped == own
-    assert "Item 1, Gout: Has «gout»< /note>\n1 Gout +\n 2 …, left knee\n" in own.task
+    assert "Item 1, Gout (you gave M1): Has «gout»< /note>\n1 M10 Gout +\n 2 M10.062 …, left knee\n" in own.task
 
 
 @pytest.mark.parametrize("shape", [Coding, Decisions])

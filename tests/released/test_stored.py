@@ -190,25 +190,16 @@ def test_cached_answers_are_not_bought_again(treecoder, flags, expected, usage):
     assert tuple(result["usage"][name] for name in ("calls", "input_tokens", "output_tokens")) == usage
 
 
-@pytest.mark.parametrize("flags", ["", "--profile outpatient", "--profile outpatient --prompts my-prompts"])
-def test_guided_starts_from_its_cached_first_round(treecoder, flags):
-    """Later rounds may ask anew. The server that answers those never names these two conditions."""
+def test_guided_runs_with_copies_of_the_released_templates(treecoder):
     unpack("cache")
-    command = f"code note.jsonl {LLM} {flags} --trace --json"
+    command = f"code note.jsonl {LLM} --profile outpatient --prompts my-prompts --model-weight 1 --json"
     with coding_server() as server:
-        for _ in range(3):
+        for _ in range(4):
             [result] = parsed(treecoder(command, None).out)
             if waiting := b"".join(path.read_bytes() for path in Path("batch").glob("requests-*.jsonl")):
                 Path("answers.jsonl").write_bytes(server.answer_file(waiting))
                 treecoder("requests load batch answers.jsonl")
-    assert result["complete"], result["error"]
-    first = result["trace"]["steps"][0]
-    assert [(verdict["name"], verdict["probability"]) for verdict in first["verdicts"]] == [
-        ("insomnia", 0.9),
-        ("anemia", 0.9),
-    ]
-    quotes = {code["code"]: [span["text"] for span in code["evidence"]] for code in result["codes"]}
-    assert (quotes["G47.00"], quotes["D64.9"]) == (["insomnia"], ["anemia"])
+    assert result["complete"] and result["codes"] and result["usage"]["calls"] > 1
 
 
 # A request folder

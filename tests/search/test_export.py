@@ -31,9 +31,9 @@ def test_guided_labels_the_candidates(export):
     out, command = export
     assert main(command) == 0
     [(_, user, answer)] = conversations(out)
-    [choice] = [choice for choice in json.loads(answer)["choices"] if choice["options"]]
+    [choice] = [choice for choice in json.loads(answer)["choices"] if choice["picks"]]
     item = user.split(f"Item {choice['n']}")[1].split("\n\n")[0]
-    assert f"\n{choice['options'][0]} Essential (primary) hypertension" in item
+    assert f"\n{choice['picks'][0]['option']} I10 Essential (primary) hypertension" in item
 
 
 def test_an_existing_file_is_kept(export):

@@ -18,7 +18,7 @@ def naming(*conditions):
 
     def model(messages, schema):
         asked = range(1, len(items(SimpleNamespace(task=messages[-1]["content"] + "\n"))) + 1)
-        choices = [{"n": n, "reason": "", "options": [], "status": "present", "confidence": 0} for n in asked]
+        choices = [{"n": n, "reason": "", "picks": [], "status": "present"} for n in asked]
         return json.dumps(
             {"conditions": [] if choices else [condition(*each) for each in conditions], "choices": choices}
         )

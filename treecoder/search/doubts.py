@@ -81,8 +81,11 @@ def _same_words(one: Mention, other: Mention) -> bool:
 
 def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_valid: bool) -> Iterator[Node]:
     for rival in rivals:
-        is_confident = rival.probability >= search.profile.confident and not is_vaguer(rival.node, verdict.node)
-        if not is_valid or is_confident or is_vaguer(verdict.node, rival.node):
+        if (
+            not is_valid
+            or is_vaguer(verdict.node, rival.node)
+            or (rival.probability >= search.profile.confident and not is_vaguer(rival.node, verdict.node))
+        ):
             yield rival.node
 
 
