@@ -17,6 +17,8 @@ class Profile(NamedTuple):
     """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
     builtin_weight: float = 0.1
     """How far `builtin` moves a capable LLM's confidence. It breaks ties, unless it has learnt a corpus's habits."""
+    llm_threshold: float = 0.5
+    """The score from which `guided` reports an LLM's code."""
     confident: float = 0.7
     """From this score, a code of `builtin`'s that an LLM did not give is put to it."""
 
@@ -26,5 +28,7 @@ class Profile(NamedTuple):
 
 INPATIENT = Profile("inpatient", follows_guidelines=True, weights="billing", is_stay=True)
 OUTPATIENT = Profile("outpatient", follows_guidelines=True, weights="billing", acuity_weight=0.4)
-MENTIONS = Profile("mentions", follows_guidelines=False, weights="mentions", builtin_weight=0.7, confident=0.25)
+MENTIONS = Profile(
+    "mentions", follows_guidelines=False, weights="mentions", builtin_weight=0.7, llm_threshold=0.3, confident=0.5
+)
 PROFILES = {profile.name: profile for profile in (INPATIENT, OUTPATIENT, MENTIONS)}

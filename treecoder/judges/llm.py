@@ -8,6 +8,7 @@ from treecoder.errors import AnswerPendingError, PromptTooLongError
 from treecoder.judges.calls import Passage, plan_calls
 from treecoder.judges.templates import Templates
 from treecoder.models.protocol import Model
+from treecoder.profiles import PROFILES
 from treecoder.questions import Answers, Assess, Case, Choose, Judge, Question, Verdict
 from treecoder.result import Usage
 from treecoder.settings import Settings
@@ -22,7 +23,10 @@ _Part = tuple[Passage, list[int]]
 
 def llm_judge(model: Model, settings: Settings) -> Judge:
     """Raises `TemplateError` now, and not at the first note, if a template is broken."""
-    return (LogitsJudge if model.gives_logits else LlmJudge)(model, Templates(model.family, settings))
+    judge = (LogitsJudge if model.gives_logits else LlmJudge)(model, Templates(model.family, settings))
+    if settings.strategy == "guided":
+        judge.threshold = PROFILES[settings.profile].llm_threshold
+    return judge
 
 
 class LlmJudge(Judge):

@@ -34,9 +34,10 @@ def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
     unclaimed = _unclaimed(search, placed)
     doubts = []
     for verdict in placed:
-        rivals = [each for each in unclaimed if _is_same_condition(each, verdict)]
-        unclaimed = [each for each in unclaimed if each not in rivals]
         is_valid = verdict.node.billable and (not verdict.code or search.ontology.is_billable(verdict.code))
+        has_one_code = search.profile.follows_guidelines or not is_valid  # each mention may have a code of its own
+        rivals = [each for each in unclaimed if has_one_code and _is_same_condition(each, verdict)]
+        unclaimed = [each for each in unclaimed if each not in rivals]
         if is_valid and verdict.probability < _UNLIKELY:
             search.found.append(verdict)
             continue

@@ -26,16 +26,19 @@ def fuse(search: Search) -> list[Verdict]:
 
 def _fused(search: Search, own: Verdict, theirs: Verdict | None) -> Verdict:
     """The model quotes a condition once, so `builtin` also supplies its other mentions."""
-    weight = search.model_weight
-    their_weight = 1 - weight * (1 - search.profile.builtin_weight)
+    weight, profile = search.model_weight, search.profile
+    # A rare code often has no candidate, so that counts only against a model that is not fully trusted.
+    their_weight = 1 - weight + (weight * profile.builtin_weight if theirs else 0)
     support = _log_odds(theirs.probability if theirs else 0) - _log_odds(search.builtin_threshold)
-    log_odds = weight * _log_odds(own.probability) + their_weight * support
+    log_odds = (
+        weight * _log_odds(own.probability) + (1 - weight) * _log_odds(profile.llm_threshold) + their_weight * support
+    )
     first = theirs.principal if theirs and theirs.principal is not None else _UNRANKED
     others = (mention for mention in (theirs.mentions if theirs else ()) if mention.status == own.status)
     return replace(
         own,
         probability=round(1 / (1 + math.exp(-log_odds)), 4),
-        principal=weight * (own.principal or 0) + their_weight * first,
+        principal=weight * (own.principal or 0) + max(1 - weight, _LEAST) * first,
         mentions=(*own.mentions, *(each for each in others if not any(map(each.overlaps, own.mentions)))),
     )
 
