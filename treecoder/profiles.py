@@ -15,8 +15,8 @@ class Profile(NamedTuple):
     """Sections II and III of the guidelines apply, in place of Section IV."""
     acuity_weight: float = 1.0
     """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
-    builtin_weight: float = 0.1
-    """How far `builtin` moves a capable LLM's confidence. It breaks ties, unless it has learnt a corpus's habits."""
+    builtin_weight: float = 0.0
+    """How far `builtin` moves a capable LLM's confidence: only where it has learnt a corpus's habits."""
     llm_threshold: float = 0.5
     """The score from which `guided` reports an LLM's code."""
     confident: float = 0.7

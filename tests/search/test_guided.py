@@ -147,12 +147,13 @@ def test_the_less_a_model_weighs_the_more_builtin_decides(weight, codes):
     assert found(searched(NOTE, model, ListedCandidates(("hypertension", "I10", 0.95)), weight)) == codes
 
 
-def test_builtin_raises_the_score_and_adds_its_other_mentions():
+@pytest.mark.parametrize("profile", ["inpatient", "mentions"])
+def test_builtin_adds_its_other_mentions_and_moves_the_score_only_under_mentions(profile):
     note = "HTN for years. Assessment: hypertension."
     model = FakeModel(guiding([condition("HTN", "I10")]))
-    [alone] = searched(note, model).found
-    [joined] = searched(note, model, ListedCandidates(("hypertension", "I10", 0.9))).found
-    assert joined.probability > alone.probability
+    [alone] = searched(note, model, profile=profile).found
+    [joined] = searched(note, model, ListedCandidates(("hypertension", "I10", 0.9)), profile=profile).found
+    assert (joined.probability > alone.probability == 0.9) == (profile == "mentions")
     assert quotes(joined) == ["HTN", "hypertension"]
 
 

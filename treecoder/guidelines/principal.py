@@ -57,7 +57,7 @@ def rank_principal(sheet: Worksheet, profile: Profile, is_read: bool = False) ->
             if not _arose_in_stay(entries[heir], profile):
                 ranks[heir] = max(ranks[heir], claim + 0.1 + claims[heir] / 1000)
     eligible = [node for node in entries if may_come_first(node, profile) and node not in barred]
-    chosen = {node for node in eligible if is_read and (entries[node].principal or 0) > CHOSEN / 2}
+    chosen = {node for node in eligible if is_read and _is_chosen(entries[node])}
     return [entries[node] for node in sorted(eligible, key=lambda node: (node not in chosen, -ranks[node], node.index))]
 
 
@@ -66,6 +66,11 @@ def rank_codes(nodes: Iterable[Node], ontology: Ontology) -> list[Node]:
     sheet = Worksheet(ontology)
     sheet.enter(Verdict(1.0, node) for node in nodes)
     return [entry.node for entry in rank_principal(sheet, INPATIENT)]
+
+
+def _is_chosen(entry: Verdict) -> bool:
+    """A code that a rule adds beside the chosen one inherits its odds, but was not chosen."""
+    return (entry.principal or 0) > CHOSEN / 2 and all(reason.action != "added" for reason in entry.reasons)
 
 
 def _heirs(node: Node, firsts: dict[Node, list[Node]], seen: set[Node]) -> Iterator[Node]:

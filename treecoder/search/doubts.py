@@ -10,6 +10,7 @@ from treecoder.guidelines.status import history_of
 from treecoder.ontology import Node
 from treecoder.ontology.specificity import is_vaguer
 from treecoder.questions import Verdict
+from treecoder.search.slices import with_seventh
 from treecoder.search.state import Search
 from treecoder.text import Mention
 from treecoder.text.words import SIDES, normaliser
@@ -41,7 +42,11 @@ def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
         if is_valid and verdict.probability < _UNLIKELY:
             search.found.append(verdict)
             continue
-        anchors = [*_by_name(search, verdict, is_valid), *_by_builtin(search, verdict, rivals, is_valid)]
+        anchors = [
+            *_by_side(verdict),
+            *_by_name(search, verdict, is_valid),
+            *_by_builtin(search, verdict, rivals, is_valid),
+        ]
         if verdict.status == "historical" and search.profile.follows_guidelines and is_valid:
             anchors += filter(None, [history_of(verdict.node, search.ontology)])
         if is_valid and not anchors:
@@ -90,26 +95,24 @@ def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_
             yield rival.node
 
 
+def _by_side(verdict: Verdict) -> list[Node]:
+    """The code for the side in its quote, if it has another side or none."""
+    node, sides = verdict.node, {SIDES[each] for each in _concepts(verdict.mention.text) & SIDES.keys()}
+    if len(sides) != 1 or node.stem.side in (*sides, "bilateral") or not (twin := node.stem.twins.get(*sides)):
+        return []
+    return [with_seventh(twin, node.code[7:])]
+
+
 def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:
-    """The codes whose titles fit the model's own name for the condition, or the side in its quote, better."""
+    """The code whose title fits the model's own name for the condition better than its code's title does."""
     node, name = verdict.node, _concepts(verdict.name)
     own = _fit(name, node) if is_valid else 0
-    sides = {SIDES[each] for each in _concepts(verdict.mention.text) & SIDES.keys()}
-    is_one_side = len(sides) == 1 and node.stem.side not in (*sides, "bilateral")
-    sided = [twin for side, twin in node.stem.twins.items() if side in sides and is_valid and is_one_side]
-    if not name or own == 1:
-        return [_same_episode(twin, node) for twin in sided]
-    looked_up = [each.node for each in search.look_up(verdict.name)[:_LOOKED_UP]]
-    if is_valid and node in looked_up[:1]:
-        return [_same_episode(twin, node) for twin in sided]
+    looked_up = [each.node for each in search.look_up(verdict.name)[:_LOOKED_UP]] if name and own < 1 else []
+    if not name or own == 1 or (is_valid and node in looked_up[:1]):
+        return []
     relatives = [*(node.category.leaves() if node.category else ()), *looked_up]
-    best = max(relatives, key=lambda each: (_fit(name, each), each.code[7:] == node.code[7:]), default=None)
-    better = [best] if best and _fit(name, best) > own + _BETTER_FIT else []
-    return [*(_same_episode(twin, node) for twin in sided), *better, *(() if own else looked_up)]
-
-
-def _same_episode(stem: Node, node: Node) -> Node:
-    return next((leaf for leaf in stem.leaves() if leaf.code[7:] == node.code[7:]), stem)
+    best = max(relatives, key=lambda each: (_fit(name, each), each.code[7:] == node.code[7:]), default=node)
+    return [best] * (_fit(name, best) > own + _BETTER_FIT) + ([] if own else looked_up)
 
 
 def _fit(name: frozenset[str], node: Node) -> float:

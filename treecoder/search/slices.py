@@ -26,9 +26,9 @@ def slice_around(anchors: tuple[Node, ...], *, billable_only: bool) -> tuple[Nod
     for anchor in anchors:
         shown.update(anchor.stem.twins.values())
     seventh = next((anchor.code[7:] for anchor in anchors if anchor.kind == "extension"), "")
-    options = {_with_seventh(node, seventh) if node not in anchors else node for node in shown}
+    options = {with_seventh(node, seventh) if node not in anchors else node for node in shown}
     if billable_only:
-        options = {_with_seventh(node.default.stem, seventh).default if node.children else node for node in options}
+        options = {with_seventh(node.default.stem, seventh).default if node.children else node for node in options}
     return tuple(sorted(options, key=lambda node: node.index))
 
 
@@ -42,6 +42,6 @@ def _below(heading: Node) -> Iterator[Node]:
     yield from leaves if len(leaves) <= _MOST_BELOW else heading.children
 
 
-def _with_seventh(node: Node, seventh: str) -> Node:
+def with_seventh(node: Node, seventh: str) -> Node:
     """The episode of care is seldom what is in doubt, so a sibling is shown with the same one."""
     return next((child for child in node.children if child.kind == "extension" and child.code[7:] == seventh), node)
