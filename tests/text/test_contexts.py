@@ -47,3 +47,10 @@ def test_misspelling(written, meant):
 @pytest.mark.parametrize("form", ["( ) Gout\n(X) Ileus", "___ Gout\n_X_ Ileus", "○ Gout\n◉ Ileus"])
 def test_boxes(form):
     assert Document(form).text.split() == ["☐", "Gout", "☒", "Ileus"]
+
+
+@pytest.mark.parametrize("table", ["Gout\tNo\nIleus\tYes", "| Ileus | Yes |\n| Gout | No |", "Gout\tNo\tIleus\tYes"])
+def test_answers_in_cells(table):
+    document = Document(table)
+    starts = {name: document.text.index(name) for name in ("Gout", "Ileus")}
+    assert [Mention(document, at, at + len(name)).status for name, at in starts.items()] == ["negated", "present"]

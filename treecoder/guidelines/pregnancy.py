@@ -71,7 +71,9 @@ def code_delivery(sheet: Worksheet) -> None:
     if not pregnant or not sheet.document.text or sheet.having(CodeSet("Z38")) or sheet.in_group("early loss"):
         return
     labor = next((mention for entry in sheet.in_group("delivery") for mention in entry.mentions), None)
-    born = _told(sheet, "gave birth")
+    gestation = sheet.document.gestation
+    named = Mention(sheet.document, *gestation.span) if gestation.span and gestation.is_delivery else None
+    born = _told(sheet, "gave birth") or (named if named and not named.cues else None)
     if not (told := born or (labor if sheet.is_stay else None)):
         return
     if not sheet.having(CodeSet("Z37")):
@@ -99,7 +101,7 @@ def code_pregnancy(sheet: Worksheet) -> None:
         if sheet.in_group("postpartum"):
             _add_obstetric_codes(sheet, [])
         return
-    weeks, span, trimester, is_incidental, _ = sheet.document.gestation
+    weeks, span, trimester, is_incidental, *_ = sheet.document.gestation
     if is_incidental:
         return
     stages = ["childbirth"] if sheet.in_group("delivery") else []  # the words that a title should hold, best first

@@ -31,8 +31,18 @@ def prefer_specific(sheet: Worksheet) -> None:
                 sheet.holds(*pair)
                 and is_vaguer(vague.node, specific.node)
                 and not are_distinct(vague.node, specific.node)
+                and ("lasting status" in vague.node.groups or "lasting status" not in specific.node.groups)
+                and not _is_other_site(vague, specific)
             ):
                 _merge(sheet, vague, specific)
+
+
+def _is_other_site(vague: Verdict, specific: Verdict) -> bool:
+    """I.C.19.b: "unspecified part of body of mandible" names a site of its own, which the angle is no part of."""
+    if "trauma" not in vague.node.groups:
+        return False
+    own = asserted(vague.node).difference(SIDES, *map(asserted, specific.node.path))
+    return any(own.intersection(mention.words.split()) for mention in vague.mentions if mention.is_assessed)
 
 
 def highest_degree(sheet: Worksheet) -> None:
@@ -79,6 +89,8 @@ def _names(entry: Verdict) -> set[_Name]:
 def _may_stand_for(vague: Verdict, full: Verdict) -> bool:
     short, longer = vague.node, full.node
     if short.category is longer.category or (short.groups ^ longer.groups) & _OTHER_KINDS or are_opposite(vague, full):
+        return False
+    if "major event" in short.groups and any(mention.says("new") for mention in vague.mentions):
         return False
     if "bare word" in short.groups:
         return "bare word" not in longer.groups

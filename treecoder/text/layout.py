@@ -30,6 +30,13 @@ _TURNS_TO = re.compile(
     r"|problem #? ?\d|number (?:one|two|three|four|five|\d)|in addition|additionally|separately|finally|lastly"
     r"|(?:he|she|the patient) (?:was |has |is )?also|(?:on )?(?:hospital day|postoperative day|hd|pod) ?#?\d+)\b"
 )
+_STEP = re.compile(
+    r"\b(?:prepped|draped|on the (?:operating|operative|or) (?:room )?table|incision was (?:then )?(?:made|carried)"
+    r"|anesthesia was (?:induced|obtained|achieved|administered)|scope was (?:\w+ )?(?:inserted|introduced|passed))\b"
+)
+"""With one of these, the account of a procedure has begun."""
+_BEFORE_STEPS = frozenset({"body", "procedures", "consent", "technique", "specimens", "complications"})
+_SAME = re.compile(r"(?:the )?same\b(?![- ]day)|as above|unchanged")
 # A wrong guess at where these end would change the meaning of what follows, so they end early.
 _SHORT_SECTIONS = frozenset(
     {"staff", "family", "allergies", "past", "precautions", "differential", "admitting", "medications", "procedures"}
@@ -157,7 +164,9 @@ class _Sections:
 
     def enter_sentence(self, start: int, end: int, is_first: bool) -> None:
         """Dictation can open a section, and prose that turns back to the patient leaves a short one."""
-        if self.current in ("body", "illness", "exam", "results"):
+        if self.current in _BEFORE_STEPS and _STEP.search(self.lower, start, end):
+            self.open("narrative", self.heading, True)
+        elif self.current in ("body", "illness", "exam", "results", "narrative"):
             for words, section in spoken_headings().items():
                 if self.lower.startswith(words, start):
                     self.open(section, words, True)
@@ -226,7 +235,17 @@ def read_layout(text: str, lower: str) -> list[Sentence]:
             sentences.append(Sentence(start, end, section, lead_in, opens_line, problems.current, sections.heading))
         if text[line.end - 1] == ":" and body < line.end:
             lead_in = len(sentences) - 1
-    return _settle_impressions(sentences)
+    return _settle_admitting(_settle_impressions(sentences), lower)
+
+
+def _settle_admitting(sentences: list[Sentence], lower: str) -> list[Sentence]:
+    """The diagnoses that came first stand when the final ones are the "same", or when nothing follows an operation."""
+    is_same = any(each.section == "diagnoses" and _SAME.match(lower, each.start) for each in sentences)
+    is_concluded = any(each.section in _CONCLUDING for each in sentences)
+    has_steps = any(each.section == "narrative" for each in sentences)
+    if not is_same and (is_concluded or not has_steps):
+        return sentences
+    return [each._replace(section="diagnoses") if each.section == "admitting" else each for each in sentences]
 
 
 def _settle_impressions(sentences: list[Sentence]) -> list[Sentence]:

@@ -61,7 +61,7 @@ class _Words:
         return bool("\n" in self.gaps[at] or _FIELD.match(self.text, self.starts[at]) or self.words[at].istitle())
 
     def is_led(self, at: int) -> bool:
-        return self.is_unfinished(at) or (at > 0 and self.lower[at - 1] in words_that_are("leading"))
+        return self.is_unfinished(at) or (at > 0 and self.lower[at - 1].split("-")[-1] in words_that_are("leading"))
 
     def follows_stop(self, at: int) -> bool:
         return at == 0 or "\n" in self.gaps[at] or self.words[at - 1].endswith(_STOPS)

@@ -21,7 +21,7 @@ SECTION_RANKS = {"diagnoses": 0, "assessment": 1, "course": 2, "plan": 2, "compl
 _OTHER_RANK = 4
 _STATES = frozenset({"mi", "ms", "ca", "md", "ar", "pa", "ga"})
 _UNSAID = ("negated", "excluded", "hypothetical", "topic", "planned")
-_PATTERNED = ("companion", "excluded", "planned", "topic")
+_PATTERNED = ("companion", "excluded", "planned", "topic", "uncertain")
 """Kinds of cue that contexts.txt gives too, where no fixed phrase would do."""
 _NEAR, _LONGEST_LEAD_IN = 60, 80
 
@@ -130,6 +130,8 @@ class Mention:
         if "past" in cues and "history" not in cues and self.says("new") and self.says("dates another"):
             cues.remove("past")
         cues.update(filter(self.says, _PATTERNED))
+        if "planned" in cues and self.says("considered") and self.says("ends its item"):
+            cues.add("uncertain")
         if self.says("habit") and self.says("given up"):
             cues.add("past")
         if "negated" in cues and self.says("granted"):

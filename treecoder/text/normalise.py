@@ -38,6 +38,16 @@ _LEADER = re.compile(
     r"(?=(?:yes|no|y|n|none|denies|negative|absent)_*[ \t]*(?:[\r\n;|]|$))"
 )
 """What leads from a form's question to its answer."""
+_CELL = re.compile(
+    r"(?<=[\w)?:])[ \t]{0,8}[\t|][ \t]{0,8}"
+    r"(?=(?i:yes|no|y|n|none|denies|negative|absent)[ \t]{0,8}(?:[\r\n|]|$)|(?:Yes|No)\t(?![a-z]))"
+)
+"""The edge of a table's cell that holds only an answer."""
+_OTHER_QUESTION = re.compile(
+    r"(?i)[\t|] ?(?:poa|present on admission|chronic|primary|principal|resolved|(?:un)?controlled|treated|new|hcc)"
+    r"\?? ?(?:[\t|\r\n(]|$)"
+)
+"""A column under which "No" does not deny the condition."""
 _PLAIN = {
     "newline": "\n",
     "space": " ",
@@ -69,7 +79,13 @@ def _with_plain_forms(source: str) -> str:
         if re.search(empty, source) and re.search(ticked, source):
             source = re.sub(ticked, lambda box: "☒".ljust(len(box[0])), source)
             source = re.sub(empty, lambda box: "☐".ljust(len(box[0])), source)
-    return _LEADER.sub(lambda leader: ":".ljust(len(leader[0])), source)
+    if ("\t" in source or "|" in source) and not _OTHER_QUESTION.search(source):
+        source = _CELL.sub(_as_colon, source)
+    return _LEADER.sub(_as_colon, source)
+
+
+def _as_colon(found: re.Match[str]) -> str:
+    return ":".ljust(len(found[0]))
 
 
 class _Rewritten:

@@ -22,7 +22,7 @@ _ENDS = frozenset({"end", "planned", "subject", "verb", "affirmed"})
 _GLUE = _PAUSES | _ENDS | {"cause", "with", "or", "close"}
 """What a cue reaches across when it comes straight after it, as in "denies that he has"."""
 _WORDING = {name: re.compile(pattern) for name, pattern in read_rows("text/reach.txt")}
-_CLOSES = re.compile(r" ?(?:$|[.,;)\]])")
+_CLOSES = re.compile(r" ?(?:$|[.,;)\]|])")
 _PATIENT = frozenset({"patient", "the patient", "pt", "i", "we", "you", "personal history", "in the patient"})
 _ARRIVES = ("present", "admitted", "here", "comes")
 _SHOWS = ("shows", "showed", "reveals", "revealed", "demonstrated")
@@ -181,6 +181,8 @@ def _ends_reach(text: str, cue: _Cue, later: _Cue) -> bool:
         )
     if cue.kind == "history":
         return later.kind in ("end", "subject") and not words.startswith((", m", ", s", "c/b", "complicated"))
+    if words in ("active", "ongoing") and not text.endswith((", ", " and ", " with "), 0, later.start):
+        return False  # "no stigmata of active bleeding"
     if later.kind == "granted" or (cue.kind == "topic" and words == "for"):
         return True
     if later.kind == "verb" and words in _SHOWS and text.startswith(("neither", "nor"), cue.start):

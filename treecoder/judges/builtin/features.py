@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from treecoder.candidates.scoring import discounted
 from treecoder.guidelines.principal import acuity
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
-from treecoder.judges.builtin.rules import RULED_OUT, refusals
+from treecoder.judges.builtin.rules import DONE_NOW, RULED_OUT, refusals
 from treecoder.judges.builtin.trees import Row
 from treecoder.ontology import Node
 from treecoder.ontology.specificity import is_vaguer
@@ -46,7 +46,7 @@ class Reading:
     codes: dict[Node, list[Verdict]] = field(default_factory=lambda: defaultdict(list))
     refused: dict[Verdict, Refusal] = field(default_factory=dict)
     barred: list[Verdict] = field(default_factory=list)
-    """Denied, ruled out or someone else's. No score can report these."""
+    """Denied, ruled out, someone else's or a step of the procedure. No score can report these."""
 
     @property
     def candidates(self) -> dict[Node, list[Candidate]]:
@@ -61,7 +61,7 @@ def read(case: Case, candidates: Sequence[Candidate]) -> Reading:
         reading.refused = refusals(case, strong, [verdict for verdict in verdicts if verdict.probability < EXACT])
     for verdict, candidate in sorted(zip(verdicts, candidates, strict=True), key=lambda pair: -pair[0].probability):
         refusal = reading.refused.get(verdict)
-        if refusal and (refusal.why == RULED_OUT or settle_status(replace(verdict), case)):
+        if refusal and (refusal.why in (RULED_OUT, DONE_NOW.why) or settle_status(replace(verdict), case)):
             reading.barred.append(verdict)
             continue
         reading.codes[verdict.node].append(verdict)

@@ -1,7 +1,7 @@
 """Whether a mention is reportable, by rules on where it stands and what the note says of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
 from treecoder.ontology import Node
@@ -9,15 +9,16 @@ from treecoder.ontology.references import references
 from treecoder.ontology.specificity import is_vaguer
 from treecoder.profiles import Profile
 from treecoder.questions import Case, Verdict
-from treecoder.text import CONCLUSIONS, Mention
+from treecoder.text import CONCLUSIONS, Document, Mention
 from treecoder.text.mention import SECTION_RANKS
 
 RULED_OUT = "The note later rules it out."
+DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
 _ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
 
 
-def refusals(case: Case, verdicts: list[Verdict], doubtful: Iterable[Verdict] = ()) -> dict[Verdict, Refusal]:
+def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = ()) -> dict[Verdict, Refusal]:
     """Why each unreportable verdict is so. Each has one mention, and a history is recoded in place.
 
     The `doubtful` ones are all refused, and bear on no other.
@@ -26,6 +27,7 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Iterable[Verdict] = 
     for verdict in verdicts:
         by_category[verdict.node.category].append(verdict)
     refused = {verdict: why for alike in by_category.values() for verdict, why in _taken_back(alike, case.profile)}
+    refused |= dict.fromkeys(_done_now([*verdicts, *doubtful], case.document), DONE_NOW)
     refused |= {verdict: why for verdict in verdicts if verdict not in refused and (why := _refusal(verdict, case))}
     kept = [verdict for verdict in verdicts if verdict not in refused]
     refused |= dict.fromkeys(_past_smoking(kept), Refusal("The patient has quit.", "I.C.21.c.4"))
@@ -35,8 +37,29 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Iterable[Verdict] = 
     else:
         counted = _counted_in_visit(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"])
     counted = _with_support(counted, kept)
-    refused |= {verdict: _refusal(verdict, case) or PARTIAL_MATCH for verdict in doubtful}
+    refused |= {verdict: _refusal(verdict, case) or PARTIAL_MATCH for verdict in doubtful if verdict not in refused}
     return refused | {verdict: _why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
+
+
+def _done_now(verdicts: list[Verdict], document: Document) -> Iterator[Verdict]:
+    """A step of a procedure is no accident, and what an operation implants or removes is not yet a status."""
+    for verdict in verdicts:
+        is_step = verdict.mention.section == "narrative" and "never a step" in verdict.node.groups
+        if is_step and not verdict.mention.says("the patient's story"):
+            yield verdict
+    statuses = [each for each in verdicts if "after surgery" in each.node.groups and document.kind == "operative"]
+    new = {each for each in statuses if not _was_there(each.mention)}
+    made = {each.node for each in new if each.mention.section == "procedures" or each.mention.says("carried out")}
+    made -= {each.node for each in statuses if each.mention.section in ("admitting", "past") and each not in new}
+    yield from (each for each in new if each.node in made)
+
+
+def _was_there(mention: Mention) -> bool:
+    if mention.section in ("past", "problems") or mention.says("already there"):
+        return True
+    if mention.status == "historical":  # a conclusion's "status post" may tell of this very operation
+        return mention.section not in CONCLUSIONS
+    return mention.section in ("admitting", "diagnoses", "illness") and not mention.says("carried out")
 
 
 def _refusal(verdict: Verdict, case: Case) -> Refusal | None:
@@ -96,6 +119,8 @@ def _passing_remark(mention: Mention, groups: frozenset[str]) -> Refusal | None:
     """Some things are coded only when the provider makes a problem of them."""
     if "incidental" in mention.cues:
         return Refusal("An incidental finding.", "III.B")
+    if mention.section == "narrative" and groups & {"symptom", "bare word", "after surgery"} and not mention.cues:
+        return Refusal("Only a word in the account of a procedure.", "I.A.19")
     if "bare word" in groups and not mention.is_listed:
         return Refusal("A general word, not a diagnosis.", "I.A.19")
     if "circumstance of life" in groups and not mention.is_assessed:
@@ -227,6 +252,7 @@ def _counted_in_visit(kept: list[Verdict], doubted: list[Mention]) -> set[Verdic
     assessed = [verdict for verdict in kept if verdict.mention.section in CONCLUSIONS]
     has_list = any(verdict.mention.is_listed and "lasting status" not in verdict.node.groups for verdict in assessed)
     counted = {verdict for verdict in assessed if not has_list or _is_problem(verdict.mention, verdict.node.groups)}
+    counted |= {verdict for verdict in kept if _is_complication(verdict)}
     first = min(((verdict.mention.rank, verdict.mention.start) for verdict in counted), default=(0, 0))
     opens_in_doubt = any((mention.rank, mention.start) < first for mention in doubted)
     groups = [verdict.node.groups for verdict in counted]
@@ -238,12 +264,18 @@ def _counted_in_visit(kept: list[Verdict], doubted: list[Mention]) -> set[Verdic
     return counted
 
 
+def _is_complication(verdict: Verdict) -> bool:
+    """What goes wrong in an operation or a delivery is reported, wherever the report tells of it."""
+    mention = verdict.mention
+    return mention.section == "complications" or (mention.section == "narrative" and "obstetric" in verdict.node.groups)
+
+
 def _is_problem(mention: Mention, groups: frozenset[str]) -> bool:
     """Beside the diagnoses or the assessment, a visit's course and plan are mostly reasoning."""
     is_reasoning = any(SECTION_RANKS[other] < mention.rank for other in mention.document.sections & CONCLUSIONS)
     return (
         (mention.heads_problem if is_reasoning else mention.is_listed)
-        or bool(groups & {"drug use", "family history", "device", "vaccination"})
+        or bool(groups & {"drug use", "family history", "device", "vaccination", "told in passing"})
         or (mention.is_addressed and not groups & {"symptom", "external cause"})
     )
 
