@@ -8,6 +8,7 @@ from treecoder.text import Document
 WORDINGS = [
     # Encounters
     ("Desires permanent sterilization", "Z30.2", ""),
+    ("Procedure: Laparoscopy with tubal ligation.\nPostoperative diagnosis: Endometriosis.", "Z30.2", "Z98.51"),
     ("Elective circumcision", "Z41.2", ""),
     ("Yearly Pap and pelvic exam", "Z01.419", ""),
     ("Pelvic exam", "", "Z01"),

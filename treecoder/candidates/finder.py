@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from treecoder.candidates import drugs, tumours
+from treecoder.candidates import drugs, operations, tumours
 from treecoder.candidates.laterality import own_sides
 from treecoder.candidates.matching import Match, WordSequence, longest
 from treecoder.candidates.meanings import Meanings
 from treecoder.candidates.measures import measured
 from treecoder.candidates.narrowing import Narrower
 from treecoder.candidates.overlap import OverlapResolver
-from treecoder.candidates.problems import at_examined_site, with_bodies
+from treecoder.candidates.problems import with_bodies
 from treecoder.candidates.scoring import by_node, describe, scored
+from treecoder.candidates.sites import Placer
 from treecoder.candidates.store import load_terms, locate_terms
 from treecoder.candidates.terms import Source, TermTable
 from treecoder.ontology import Ontology
@@ -82,7 +83,9 @@ class Finder:
                 kind for kind in kinds if not any(p.tight and p.positions > kind.positions for p in pairs)
             )
         matches = with_bodies(matches, document, self._table, self._narrower, self._ontology)
-        at_examined_site(matches, document, self._table, self._ontology)
+        titles = operations.titles(sentences, document)
+        matches = Placer(self._ontology, self._table, self._narrower).placed(matches, sentences, titles, document)
+        matches = operations.with_reasons(matches, titles, document, self._ontology)
         matches = drugs.with_effects(matches, substances, document, self._ontology)
         return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
 

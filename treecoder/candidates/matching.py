@@ -1,9 +1,12 @@
 """Find terms among one sentence's words, and measure how closely each is said."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
+
+from msgspec.structs import replace
 
 from treecoder.candidates.terms import Source, Term, TermTable
 from treecoder.text import Document
@@ -18,8 +21,8 @@ _QUALIFIERS = """
     anterior posterior medial lateral localized generalized located type very also now currently still essential
     primary symptomatic stable controlled worsening present noted great index ring little feature
 """
-_FILLERS = frozenset(map(stem, _QUALIFIERS.split()))
-_INCIDENTAL = _FILLERS.union(SPINAL_LEVELS)
+FILLERS = frozenset(map(stem, _QUALIFIERS.split()))
+_INCIDENTAL = FILLERS.union(SPINAL_LEVELS)
 BOTH = stem("bilateral")
 # No phrase reaches across these: "CAD s/p CABG" is no disease of the graft.
 _HEDGES = "after may might could would should if rule likely possible probable suspected unrelated"
@@ -75,7 +78,16 @@ class Match:
     @property
     def close(self) -> bool:
         """Tight, or at least all said within one phrase."""
-        return self.tight or (self.share == 1 and 0 < self.gap <= 2 and self.connector < Connector.AND)
+        is_near = self.share == 1 and 0 < self.gap <= 2 and self.connector < Connector.AND
+        return self.tight or (is_near and not self._joins_two_phrases)
+
+    @property
+    def _joins_two_phrases(self) -> bool:
+        """Whether each end has other words of its own: "*restless* sleep with sore *legs*"."""
+        if self.gap < 2 or not self.term.connector < Connector.WITH <= self.connector:
+            return False
+        gap = [at for at in range(self.first, self.last) if at not in self.positions]
+        return not (self.sentence.connector_beside(gap[0], -1) or self.sentence.connector_beside(gap[-1], 1))
 
     @property
     def is_fragment(self) -> bool:
@@ -211,7 +223,7 @@ class WordSequence:
             match.connector < Connector.AND or (in_list and term.connector == Connector.AND)
         )
         may_qualify = (
-            self.words[last].concept in _FILLERS or term.connector < Connector.WITH <= match.connector < Connector.AND
+            self.words[last].concept in FILLERS or term.connector < Connector.WITH <= match.connector < Connector.AND
         )
         if match.connector and may_qualify and self.unexplained_beside(match, 1):
             match.tight = False  # in "heart failure with right pleural effusion", "right" is about something else
@@ -249,6 +261,11 @@ class WordSequence:
         if self.connector_beside(end, step) > Connector.NONE or self.explained(end + step, match.term):
             return None
         return self.words[end + step]
+
+
+def joined(words: Iterable[Word]) -> WordSequence:
+    """Words from different places, read as one phrase."""
+    return WordSequence([replace(word, connector=Connector.NONE) for word in words])
 
 
 def longest(matches: list[Match], source: Source) -> list[Match]:

@@ -3,14 +3,19 @@
 from collections import defaultdict
 from functools import cache
 
-from treecoder.candidates.matching import Match
+from treecoder.candidates.matching import FILLERS, Match
 from treecoder.candidates.narrowing import expressed
 from treecoder.candidates.terms import NO_NODE, Source
 from treecoder.ontology import Node, Ontology
 from treecoder.ontology.references import CodeSet, references
 from treecoder.text.forms import Connector, stem
+from treecoder.text.words import SPINAL_LEVELS, normaliser
 
 _IN_ANY_TITLE = frozenset(map(stem, ("acute", "chronic", "disease", "inflammation")))
+_SITES = frozenset(map(stem, ("eye", "ear", "breast", "limb")))
+"""Those that the lexicon puts in no broader site."""
+_ADJECTIVES = ("ous", "otic", "agic", "emic", "bleeding", "ated", "ured", "osed")
+"""After a comma these qualify, though alone they name a condition: "appendicitis, gangrenous"."""
 
 
 class OverlapResolver:
@@ -41,14 +46,30 @@ class OverlapResolver:
         for other in rivals:
             if other.positions > match.positions or (other.positions == match.positions and _outranks(other, match)):
                 if other.node != match.node and not self._spares(other, match):
-                    firmly = other.tight and not (other.is_fragment or other.term.assumed)
+                    firmly = other.tight and not (
+                        other.is_fragment or other.term.assumed or (other.refined and other.term.rank)
+                    )
                     match.covered = max(match.covered, 1 + firmly)
                     other.extends |= firmly and match.literal
             elif other.tight and not other.positions <= match.positions:
                 taken |= other.positions & match.positions
                 if match.first < other.first <= match.last < other.last and _reaches_into(match, other):
                     match.covered, match.tight = 2, False
+                elif self._adds_only_a_site(match, other):
+                    match.covered = 2
         match.borrowed = len(taken) / len(match.positions)
+
+    def _adds_only_a_site(self, match: Match, other: Match) -> bool:
+        """In "tailor's bunion, right foot", whether "bunion, right foot" is the other's last word and its site."""
+        is_rival = other.node and other.node != match.node and other.connector != Connector.AND
+        if not (is_rival and other.first < match.first <= other.last and other.exact):
+            return False
+        node, named = self._at(match.node), self._at(other.node)
+        if not named.twins or node.block is not named.block or "injury" in node.groups:
+            return False
+        words = match.sentence.words
+        says_where = all(_says_where(words[at].concept) for at in match.positions - other.positions)
+        return says_where and not all(_says_where(words[at].concept) for at in other.positions - match.positions)
 
     def _inner_phrase(self, match: Match, plain: list[Match]) -> Match | None:
         """In "bimalleolar ankle fracture", the plainer "ankle fracture" in the gap of "bimalleolar fracture"."""
@@ -60,6 +81,8 @@ class OverlapResolver:
         ):
             return None
         span, outer = set(range(match.first, match.last + 1)), self._at(match.node)
+        if any(other.positions == span for other in plain):  # a term says it all
+            return None
         for other in plain:
             if other.node and span - match.positions < other.positions < span:
                 inner = self._at(other.node)
@@ -78,13 +101,21 @@ class OverlapResolver:
         # One half of "X with Y" stands if the code does not express it. But "pain with urination" is just dysuria.
         if longer.connector < Connector.WITH or match.connector == longer.connector:
             return False
+        if longer.connector == Connector.COMMA and not longer.gap and longer.term.connector < Connector.WITH:
+            return False  # one name, turned round: "stroke, hemorrhagic"
         whole = next((child for child in whole.children if child.code[-1] == longer.term.seventh), whole)
         unexpressed = (expressed(whole) - _IN_ANY_TITLE).isdisjoint(match.term.concepts)
         return unexpressed and ("medicinal effect" in whole.groups or "sign or symptom" not in part.groups)
 
 
+def _says_where(concept: str) -> bool:
+    return concept in FILLERS or concept in _SITES or bool(normaliser().broader(concept))
+
+
 def _reaches_into(match: Match, other: Match) -> bool:
     """Whether its last words open the next phrase: "cancer with *brain* metastases", "acute *ischemic* stroke"."""
+    if other.term.connector < Connector.WITH <= other.connector < Connector.AND:
+        return False  # it is the other that reaches back: "disc herniation, *C5-6*, with stenosis"
     if match.connector >= Connector.WITH and (match.term.connector < Connector.WITH or other.first == match.last):
         return True
     sentence = match.sentence
@@ -103,7 +134,9 @@ def _shares_a_head(match: Match, plain: list[Match]) -> bool:
     """
     words, inside = match.sentence.words, range(match.first + 1, match.last + 1)
     if not match.gap and match.connector == Connector.COMMA:  # qualifiers, as in "depression, recurrent, severe"
-        return not any(words[at].connector == Connector.COMMA and at in match.sentence.claimed for at in inside)
+        is_adjective = words[match.last].form.endswith(_ADJECTIVES) and match.sentence.connector_beside(match.last, 1)
+        named = (at for at in inside if words[at].connector == Connector.COMMA and at in match.sentence.claimed)
+        return bool(is_adjective) or words[match.last].concept in SPINAL_LEVELS or not any(named)
     at_ends = [[other for other in plain if end in other.positions] for end in (match.first, match.last)]
     between = set(inside) - match.positions
     parallel = not match.gap or any(other.positions & between for others in at_ends for other in others)

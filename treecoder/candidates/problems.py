@@ -1,11 +1,9 @@
 """A problem's heading takes detail from the fragments under it: "# Heart failure / Acute on chronic, diastolic"."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
-from msgspec.structs import replace
-
-from treecoder.candidates.matching import Match, WordSequence
+from treecoder.candidates.matching import Match, joined
 from treecoder.candidates.narrowing import Narrower
 from treecoder.candidates.terms import Source, TermTable
 from treecoder.ontology import Ontology
@@ -14,8 +12,6 @@ from treecoder.text.forms import Connector, stem
 from treecoder.text.words import Word
 
 _LONGEST_LABEL, _LONGEST_FRAGMENT, _MOST_SENTENCES, _MOST_PHRASES = 2, 6, 3, 3
-_TITLE_SENTENCES, _LONGEST_TITLE = 2, 12
-_REQUESTS = ("complaint", "illness")
 _ASIDES = frozenset(map(stem, ("this", "it", "current", "episode", "side", "only", "today", "now")))
 _SOURCES = frozenset(map(stem, ("per", "based", "given")))
 """These open another phrase, as a preposition does: "severe per nutrition"."""
@@ -41,29 +37,6 @@ def with_bodies(
     return completed + [
         each for each in matches if not used.issuperset(each.sentence.words[at].start for at in each.positions)
     ]
-
-
-def at_examined_site(matches: list[Match], document: Document, table: TermTable, ontology: Ontology) -> None:
-    """An imaging request's bare symptom is at the site that is imaged: "MRI of the ankle. Indication: pain"."""
-    if document.kind != "radiology":
-        return
-    opening = zip(document.sentences[:_TITLE_SENTENCES], document.words, strict=False)
-    title = [word for sentence, words in opening if sentence.section in ("exam", "body") for word in words]
-    sites = [title[at : at + length] for length in (2, 1) for at in range(min(len(title), _LONGEST_TITLE))]
-    for match in matches:
-        words = match.sentence.words
-        is_bare = match.exact and match.last == 0 and (len(words) == 1 or words[1].connector)
-        if not is_bare or "symptom" not in ontology.at(match.node).groups:
-            continue
-        if Mention(document, *match.span).section in _REQUESTS:
-            phrases = (_joined([*site, words[0]]) for site in sites if words[0] not in site)
-            found = (each for phrase in phrases for each in phrase.matches(table, partial=False))
-            whole = (each for each in found if len(each.positions) == len(each.sentence.words) and each.exact)
-            match.node = next((each.node for each in whole if each.term.source < Source.TUMOUR_KIND), match.node)
-
-
-def _joined(words: Iterable[Word]) -> WordSequence:
-    return WordSequence([replace(word, connector=Connector.NONE) for word in words])
 
 
 def _heads(match: Match, document: Document) -> int | None:
@@ -105,18 +78,16 @@ def _completions(
     narrower: Narrower,
 ) -> Iterator[Match]:
     own = heading.sentence.words[heading.first :]
-    joined = _joined([*own, *(word for phrase in phrases for word in phrase)])
+    whole = joined([*own, *(word for phrase in phrases for word in phrase)])
     named = frozenset(at - heading.first for at in heading.positions)
-    plain = Match(joined, heading.term, named, min(named), max(named), heading.node)
-    for match in (*joined.matches(table, partial=False), *narrower.narrower([plain])):
-        term, starts = match.term, {joined.words[at].start for at in match.positions}
+    plain = Match(whole, heading.term, named, min(named), max(named), heading.node)
+    for match in (*whole.matches(table, partial=False), *narrower.narrower([plain])):
+        term, starts = match.term, {whole.words[at].start for at in match.positions}
         if not match.positions > named or match.node == heading.node or term.rank or term.assumed:
             continue
         # "Pulmonary consult" is no detail of hypertension, nor is a second condition's name: "Depression. Anxiety."
         touched = [word for phrase in phrases if any(word.start in starts for word in phrase) for word in phrase]
-        is_whole = all(
-            word.start in starts or joined.explained(joined.where[word.concept][0], term) for word in touched
-        )
+        is_whole = all(word.start in starts or whole.explained(whole.where[word.concept][0], term) for word in touched)
         is_linked = any(word.connector >= Connector.WITH and word.connector < Connector.AND for word in touched)
         is_pair = not is_linked and any(word.start in claimed for word in touched)
         is_pair = is_pair and (term.connector >= Connector.WITH or not has_own_line)

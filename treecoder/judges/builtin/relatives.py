@@ -17,12 +17,14 @@ from treecoder.ontology.specificity import fork, is_vaguer
 from treecoder.questions import Candidate
 from treecoder.text import CONCLUSIONS, Document, Mention
 from treecoder.text.forms import Connector
+from treecoder.text.forms import stem as stem_of
 from treecoder.text.words import SIDES, Word, normaliser
 
 _CONCEPTS = {side: concept for concept, side in SIDES.items()}
 _CONCLUDING = ("diagnoses", "assessment", "procedures", "complaint")
 _LISTS = {*CONCLUSIONS, "past", "problems", "body"}
 _REPORTS = ("operative", "radiology", "pathology")
+_FINGERS = frozenset(map(stem_of, ("index", "middle", "ring", "little")))
 _MOST_RELATIVES = 16
 
 
@@ -222,6 +224,8 @@ class Context:
             is_said = said >= added if lost else 2 * len(said & added) >= len(added)
             # Habit alone adds no detail, unless coders give it more often than not.
             is_usual = known.get(node.code, 0) > max(1, known.get(stem.code, 0) * (bool(added) and not said & added))
+            if node not in named and not said >= added & _FINGERS:  # neither habit nor a side says which finger
+                continue
             if "diabetes" in stem.groups and node is not stem and added & self._complications:
                 continue
             if node is stem or node in named or is_usual or (is_said and len(lost) <= 2 * bool(added)):
