@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     chance = random.Random(args.seed)
-    with tempfile.TemporaryDirectory() as name, coding_server.coding_server(latency=0.02) as server:
+    with tempfile.TemporaryDirectory() as name, coding_server.coding_server(latency=0.02, owner="llamacpp") as server:
         use_an_empty_cache(folder := Path(name))
         corpus = write_corpus(folder / "notes.jsonl", texts(args.data, args.notes), args.notes)
         flags = [corpus, "--model", MODEL, "--base-url", server.url, "--strategy", args.strategy, "--timeout", 2]

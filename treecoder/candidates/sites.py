@@ -55,7 +55,7 @@ class Placer:
             elif node := (
                 self._in_limb(bare, closing, _sides(words[start:end]) or _sides(closing))
                 if closing
-                else self._at_any(bare, _title_sites(titles))
+                else self._in_title(bare, titles, _sides(words))
             ):
                 yield frozenset(item), node
             if words[start].connector not in (Connector.AND, Connector.COMMA):
@@ -63,9 +63,11 @@ class Placer:
 
     def _in_limb(self, bare: list[Word], closing: list[Word], sides: list[str]) -> Node | None:
         site = [word for word in closing if word.concept not in SIDES]
-        node = self._at_any(bare, [site, site[-1:]])
-        twins = node.twins.items() if node and not node.side else ()
-        return next((twin for side, twin in twins if side in sides), node)
+        return _on_side(self._at_any(bare, [site, site[-1:]]), sides)
+
+    def _in_title(self, bare: list[Word], titles: list[WordSequence], own_sides: list[str]) -> Node | None:
+        sides = {side for title in titles for side in _sides(title.words)}
+        return _on_side(self._at_any(bare, _title_sites(titles)), [*sides] if len(sides) == 1 and not own_sides else [])
 
     def _at_any(self, bare: list[Word], sites: Iterable[list[Word]]) -> Node | None:
         """The code that the condition names together with the first site that has one."""
@@ -102,6 +104,11 @@ class Placer:
                     if node and node.index not in known:
                         known.add(node.index)
                         yield sentence.literal_match(frozenset([*condition, *level]), node.index)
+
+
+def _on_side(node: Node | None, sides: list[str]) -> Node | None:
+    twins = node.twins.items() if node and not node.side else ()
+    return next((twin for side, twin in twins if side in sides), node)
 
 
 def _is_level(words: list[Word]) -> bool:
