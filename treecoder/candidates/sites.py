@@ -66,8 +66,11 @@ class Placer:
         return _on_side(self._at_any(bare, [site, site[-1:]]), sides)
 
     def _in_title(self, bare: list[Word], titles: list[WordSequence], own_sides: list[str]) -> Node | None:
-        sides = {side for title in titles for side in _sides(title.words)}
-        return _on_side(self._at_any(bare, _title_sites(titles)), [*sides] if len(sides) == 1 and not own_sides else [])
+        """With the title's side, if it has one and the diagnosis has none."""
+        sides = {word.concept: word for title in titles for word in title.words if word.concept in SIDES}
+        side = [*sides.values()] if len(sides) == 1 and not own_sides else []
+        sited = self._at_any(bare, ([*side, *site] for site in _title_sites(titles))) if side else None
+        return sited or _on_side(self._at_any(bare, _title_sites(titles)), _sides(side))
 
     def _at_any(self, bare: list[Word], sites: Iterable[list[Word]]) -> Node | None:
         """The code that the condition names together with the first site that has one."""
