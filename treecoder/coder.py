@@ -17,6 +17,7 @@ from zlib import crc32
 from treecoder import __version__
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.encounters import given_patient, possible_days
+from treecoder.corpus.notes import refuse_repeats
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
 from treecoder.guidelines import apply_guidelines
@@ -28,7 +29,7 @@ from treecoder.result import PENDING, Result, Usage
 from treecoder.runs.dates import release_for
 from treecoder.runs.destination import check_destination
 from treecoder.runs.flow import Pool, flow
-from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, encodable_id, refuse_repeats
+from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, encodable_id
 from treecoder.runs.processes import ProcessPool
 from treecoder.runs.results import Results
 from treecoder.runs.threads import StoppableJudge, ThreadPool, notes_at_once

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from treecoder.corpus.codes import codes_in
+from treecoder.corpus.codes import given_codes
 from treecoder.corpus.encounters import possible_days
 from treecoder.errors import InputError, SettingsError, needs_extra
 from treecoder.guidelines.principal import OFFERED, rank_codes
@@ -79,7 +79,7 @@ def group_stay(
     claim = {
         **_edition(grouper or _grouper_for(days, ontology.release)),
         **_patient(age, sex, discharge_status),
-        "procedures": [_item(code) for code in _listed(procedures)],
+        "procedures": [_item(code) for code in given_codes(procedures)],
     }
     with MceEditor() as editor, MsdrgGrouper() as engine:
         _check(claim, editor)
@@ -110,15 +110,8 @@ def _ranked(diagnoses: Result | Sequence[str], ontology: Ontology) -> tuple[list
     return nodes, sorted(ranked, key=lambda node: stated.index(node.code) if node.code in stated else len(stated))
 
 
-def _listed(codes: Sequence[str]) -> list[str]:
-    try:
-        return codes_in(codes if isinstance(codes, str) else list(codes))
-    except ValueError:
-        raise InputError("Words stand where codes should. Give codes alone, such as I50.23 or 0DTJ4ZZ.") from None
-
-
 def _billable(codes: Sequence[str], ontology: Ontology) -> list[Node]:
-    nodes = list(dict.fromkeys(ontology[code] for code in _listed(codes)))
+    nodes = list(dict.fromkeys(ontology[code] for code in given_codes(codes)))
     for node in nodes:
         if not node.billable:
             raise InputError(f"{node.code} is not billable in release {ontology.release}: it needs more characters.")

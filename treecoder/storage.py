@@ -46,7 +46,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with open(descriptor, "wb", closefd=False) as file:
                 yield file
             os.fsync(descriptor)
-            if nameless:  # with a `src_dir_fd`, Python follows the link in /proc; the path being absolute, any will do
+            if nameless:
+                # `src_dir_fd` is passed only to make Python follow the link in /proc.
                 os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
         finally:
             os.close(descriptor)

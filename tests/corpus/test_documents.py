@@ -86,6 +86,14 @@ def test_word_keeps_rows_together_and_leaves_out_deletions():
 
 
 @pytest.mark.real
+def test_text_boxes_headers_and_unbreakable_hyphens_are_read():
+    box = rb"{\shp{\*\shpinst\shptop9{\sp{\sn fFlipH}{\sv 0}}{\shptxt Acne\par}}{\shprslt Acne}}"
+    assert note_text(b"\xef\xbb\xbf\r\n{\\rtf1{\\header Clinic\\par}Gout" + box + b"}", "n") == "Clinic\nGout\nAcne\n"
+    hyphened = "<w:p><w:r><w:t>COVID</w:t><w:noBreakHyphen/><w:t>19</w:t></w:r></w:p>"
+    assert note_text(docx(hyphened), "n.docx") == "COVID-19"
+
+
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -96,6 +104,9 @@ def test_word_keeps_rows_together_and_leaves_out_deletions():
         (lambda: docx(paragraph("")), "holds no text"),
         (lambda: RTF[:-9], "unfinished"),
         (lambda: RTF.replace(rb"\b ", rb"\deleted "), "tracked deletions"),
+        (lambda: RTF.replace(rb"\b ", rb"\strike "), "struck-out"),
+        (lambda: docx("<w:p><w:r><w:rPr><w:strike/></w:rPr><w:t>secret</w:t></w:r></w:p>"), "struck-out"),
+        (lambda: RTF.replace(rb"\b ", rb"\footnote "), "footnotes"),
     ],
 )
 def test_a_file_that_would_give_part_of_its_text_is_refused(make, message):

@@ -13,9 +13,12 @@ from treecoder import code_note
 from treecoder.corpus import Note, read_gold, read_notes
 from treecoder.corpus.contents import format_in
 from treecoder.errors import InputError
+from treecoder.report import write_report
 
 HL7 = "MSH|^~\\&|LAB|HOSP|||202605140930||ORU^R01|1|P|2.5\rPID|1||123||DOE^JANE\rOBX|1|TX|||No pneumonia."
 CDA = '<?xml version="1.0"?>\n<ClinicalDocument xmlns="urn:hl7-org:v3"><value displayName="Asthma"/></ClinicalDocument>'
+ENCODED = base64.encodebytes(b"Assessment: gout and asthma. " * 9).decode()
+SLASHED = ["HTN/HLD/CKD3/CAD/COPD/GERD/Afib/Gout/" * 2, "hypertension/Hypothyroidism/osteoarthritis/" * 2]
 FHIR = json.dumps({"resourceType": "Condition", "id": "c1", "text": {"div": "Asthma"}, "verificationStatus": "refuted"})
 
 
@@ -36,6 +39,8 @@ def write_workbook(path, **sheets):
         ("id\ttext\tage\nn1\tGout.\n\nsecret\t45\nn2\tAcne.\t50\n", 4),
         ("text\tid\nGout.\nsecret\tn1\n", 2),
         ("id\ttext\nn1\tGout.\nsecret pressure:\t120/80\n", 3),
+        ("id\ttext\nA\tGout.\nsecret:\t120/80\n", 3),
+        ("id\ttext\n1\tGout.\n2. secret\tstable\n", 3),
         ("id,text\nn1,Gout.\nsecret, cough, fever\n", 3),
     ],
 )
@@ -58,7 +63,16 @@ def test_rows_may_leave_out_their_last_empty_cells(tmp_path):
         (HL7, "HL7 v2"),
         ("\x0b" + HL7.replace("\r", "\n"), "HL7 v2"),
         (HL7.partition("\r")[2], "HL7 v2"),
+        ('"' + HL7.replace("\r", " ") + '"', "HL7 v2"),
+        (HL7.replace("|", "#"), "HL7 v2"),
+        ("<ORU_R01><PID><PID.1>1</PID.1></PID></ORU_R01>", "HL7 v2"),
         (CDA, "CDA"),
+        ('<entry><observation negationInd="true">Asthma</observation></entry>', "CDA"),
+        ('{"note": "' + "Asthma " * 900 + '", "resourceType": "Condition"}', "FHIR"),
+        (ENCODED.replace("\n", " "), "base64"),
+        (repr(ENCODED.replace("\n", "").encode()), "base64"),
+        (f"Content-Transfer-Encoding: base64\n\n{ENCODED}", "base64"),
+        ((b"Has gout. " * 9).hex(), "hexadecimal"),
         (FHIR, "FHIR"),
         ('<Condition xmlns="http://hl7.org/fhir"><code/></Condition>', "FHIR"),
         (base64.b64encode(b"Has gout.").decode(), "base64"),
@@ -83,7 +97,7 @@ def test_a_file_of_fhir_is_not_a_table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["Hypercholesterolemia", "HTN\nCKD\nGout", "PID | resolved", "HFrEF", "T2DM", "<5 mm cyst"]
+    "text", ["Hypercholesterolemia", "HTN\nCKD\nGout", "PID | resolved", "HFrEF", "T2DM", "<5 mm cyst", *SLASHED]
 )
 def test_terse_notes_are_not_taken_for_one(text):
     assert format_in(text) is None
@@ -104,6 +118,33 @@ def test_every_sheet_of_notes_is_read(tmp_path):
         gold=[["id", "codes"], ["a", "M10.9"]],
     )
     assert list(read_notes(path)) == [Note("a", "gout"), Note("b", "acne", sex="F")]
+
+
+@pytest.mark.parametrize("rows", [[[2, "acne"]], [[2, "acne"], [3, "asthma"]], [["mrn", "text"], [2, "acne"]]])
+def test_a_sheet_of_notes_with_a_faulty_header_is_refused(tmp_path, rows):
+    path = write_workbook(tmp_path / "t.xlsx", a=[["id", "text"], [1, "gout"]], key=[["By", "Ann"]], b=rows)
+    with pytest.raises(InputError, match="sheet b has no column"):
+        read_notes(path)
+
+
+def test_a_file_of_an_unknown_kind_is_read_or_fails(tmp_path):
+    for name in ("Dr. Lee", "Dr. Wu", "__a.txt", "b.note", "c.html", "c.ann", "run.py", "v.2026.10"):
+        (tmp_path / name).write_text("gout")
+    (tmp_path / "scan.tif").write_bytes(b"II*\0" + b"\0\1" * 50)
+    write_report(tmp_path / "report.html", [code_note("gout").model_copy(update={"id": "b"})], {"b": "gout"}, {})
+    read = {note.id: note.text for note in read_notes(tmp_path)}
+    assert read == dict.fromkeys(["Dr. Lee", "Dr. Wu", "__a", "b", "c", "v.2026.10"], "gout") | {"scan": ""}
+
+
+@pytest.mark.parametrize("cell", ["'NULL'", "\\\\N", "(blank)", "missing", "#SPILL!", "1.#QNAN", "########", "0", "[]"])
+def test_a_placeholder_is_no_note(cell):
+    with pytest.raises(InputError, match="missing value"):
+        code_note(cell)
+
+
+@pytest.mark.parametrize("typed", ["2026-09-30 23:00:00 UTC", "30SEP2026:00:00:00"])
+def test_dates_as_databases_export_them(typed):
+    assert code_note("gout", date=typed).release == "2026-04"
 
 
 def test_gold_on_two_sheets_is_refused(tmp_path):

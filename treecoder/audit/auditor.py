@@ -11,7 +11,7 @@ from treecoder.audit.problems import Audit, Problem
 from treecoder.audit.support import Support
 from treecoder.coder import Coder
 from treecoder.corpus import Note, Notes
-from treecoder.corpus.codes import codes_in
+from treecoder.corpus.codes import given_codes
 from treecoder.corpus.encounters import given_patient, possible_days
 from treecoder.errors import InputError
 from treecoder.ontology import Ontology, load_ontology
@@ -109,7 +109,7 @@ class Auditor:
     def _audit(
         self, id: str | None, codes: Sequence[str], patient: Patient | None, date: object, result: Result | None = None
     ) -> Audit:
-        assigned = _spelled(codes)
+        assigned = list(dict.fromkeys(given_codes(codes)))
         try:
             ontology = self._in_force(tuple(possible_days(date)))
         except InputError as error:
@@ -152,7 +152,7 @@ def _in_light_of(
 
 
 def _completed(note: Note, patients: dict[str, Patient], dates: dict[str, object]) -> Note:
-    """The note with what its codes' table says of the encounter. The table learns the rest from the note."""
+    """The note with its entries in `patients` and `dates`. What those lack is filled in from the note."""
     given = patients.get(note.id, Patient())
     age, date = note.age if given.age is None else given.age, dates.setdefault(note.id, note.date)
     note = note._replace(age=age, sex=given.sex or note.sex, date=date)
@@ -160,10 +160,3 @@ def _completed(note: Note, patients: dict[str, Patient], dates: dict[str, object
         given = given_patient(note.age, note.sex)
     patients[note.id] = Document(str(note.text), given).patient
     return note
-
-
-def _spelled(codes: Sequence[str]) -> list[str]:
-    try:
-        return list(dict.fromkeys(codes_in(codes if isinstance(codes, str) else list(codes))))
-    except ValueError:
-        raise InputError("Words stand where codes should. Give the codes alone.") from None

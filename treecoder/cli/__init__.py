@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from treecoder import __version__
+from treecoder.collector import OBJECTS_A_COLLECTION
 from treecoder.errors import TreecoderError
 
 COMMANDS = {
@@ -50,7 +51,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _start_quickly(argv: Sequence[str]) -> None:
     """Process-wide settings that take a third off a short run, so only a process that is ours gets them."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     if argv[:1] == ["code"]:

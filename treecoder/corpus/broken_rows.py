@@ -7,6 +7,9 @@ from pathlib import Path
 from treecoder.corpus.formats import Row
 from treecoder.errors import InputError
 
+_PUNCTUATED = re.compile(r"^(?:\d{1,2}[.)]|[-*#•]) |: |[:.;?!]$")
+"""As a heading, a sentence or an item of a list is."""
+
 
 def unbroken(rows: Iterable[Row], path: Path, width: int, id_place: int, text_place: int) -> Iterator[Row]:
     """The rows, each held back until the next is seen not to be the rest of its note."""
@@ -32,6 +35,7 @@ def unbroken(rows: Iterable[Row], path: Path, width: int, id_place: int, text_pl
 
 
 def _unlikeness(id: str, usual: str) -> int:
-    """A point for each word more than the usual id has, and one for lacking its digits."""
+    """A point for each word more than the usual id has, one for lacking its digits, and two for punctuation."""
     lacks_digits = bool(re.search(r"\d", usual)) and not re.search(r"\d", id)
-    return (len(id.split()) - 1 if len(usual.split()) == 1 else 0) + lacks_digits
+    is_punctuated = bool(_PUNCTUATED.search(id)) and not _PUNCTUATED.search(usual)
+    return (len(id.split()) - 1 if len(usual.split()) == 1 else 0) + lacks_digits + 2 * is_punctuated

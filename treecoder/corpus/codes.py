@@ -36,6 +36,14 @@ def codes_in(cell: Any) -> list[str]:
     return list(_in_text("" if cell is None else str(cell)))
 
 
+def given_codes(codes: Sequence[str]) -> list[str]:
+    """Those of an argument, which is a list or one string."""
+    try:
+        return codes_in(codes if isinstance(codes, str) else list(codes))
+    except ValueError:
+        raise InputError("Words stand where codes should. Give the codes alone, such as I50.23.") from None
+
+
 @lru_cache(maxsize=1 << 17)  # also makes the millions of rows of MIMIC share their strings
 def _in_text(text: str) -> tuple[str, ...]:
     pieces = [piece.split() for piece in re.split(r"""[\n,;|\[\]{}'"]""", text)]

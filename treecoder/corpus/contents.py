@@ -7,23 +7,30 @@ from treecoder.corpus.encounters import is_missing
 
 _OPENING = 4000
 _FORMATS = {
-    "an HL7 v2 message": r"(?:^|[\r\n\v])(?:(?:MSH|FHS|BHS)\|\^~|(?:PID|PV1|OBR|OBX)\|\d*\|[^|\r\n]*\|)",
-    "a CDA document": r"<(?:\w+:)?ClinicalDocument\b|xmlns(?::\w+)?=.urn:hl7-org:v3",
+    "an HL7 v2 message": (
+        r"(?:MSH|FHS|BHS)\W\^~|(?:^|[\r\n\v])(?:PID|PV1|OBR|OBX)\|\d*\|[^|\r\n]*\||urn:hl7-org:v2xml|<(?:MSH|PID)\.\d"
+    ),
+    "a CDA document": r"[<:]ClinicalDocument\b|urn:hl7-org:v3| (?:negationInd|moodCode|codeSystem|displayName)=",
     "a FHIR resource": r"""["']resourceType\\?["']\s*:|xmlns(?::\w+)?=.http://hl7\.org/fhir""",
     "XML": r"^\s*<\?xml\b",
     "RTF": r"^\s*\{\\rtf",
     "a PDF": r"^\s*%PDF-",
+    "hexadecimal": r"^(?:0x|\\x)?(?=[a-fA-F]{0,20}\d)[\da-fA-F]{60}",
 }
 _SIGNS = {name: re.compile(pattern) for name, pattern in _FORMATS.items()}
-_BASE64 = re.compile(r"(?:data:[\w/+.;=-]{0,80};base64,)?((?:[\w+/-]{60,200}\r?\n)*+[\w+/-]*+)(={0,2})", re.ASCII)
-_SURELY_BASE64 = 60
-"""No word is this long. Anything shorter is base64 only if it decodes to text."""
+_BASE64 = re.compile(r"[\w+/-]+(={0,2})", re.ASCII)
+_LONG_WORD = re.compile(r"(?<![\w+/-])[\w+/-]{40,}", re.ASCII)
+_WRAPPING = 300
+"""The most characters of quotes or headers around encoded data."""
+_PLACEHOLDER = re.compile(
+    r"(?i)[\W\d_]*+(?:(?:null|n/?a|nan|none|nil|n|missing|blank|empty|[bc]lob|qnan|object object)[\W_]*+)*+|#\w+[!?]"
+)
 
 
 def why_not_a_note(text: str) -> str | None:
     if not text.replace("\0", " ").strip():
         return "The note is empty."
-    if is_missing(text):
+    if is_missing(text) or _PLACEHOLDER.fullmatch(text.strip()):
         return "The note is empty: it holds only a mark for a missing value, such as NULL or NA."
     if name := format_in(text):
         return f"The note is {name}, not plain text. Give the text of its narrative instead."
@@ -31,19 +38,29 @@ def why_not_a_note(text: str) -> str | None:
 
 
 def format_in(text: str) -> str | None:
-    opening = text[:_OPENING].lstrip("\ufeff")
-    named = (name for name, sign in _SIGNS.items() if sign.search(opening))
-    return next(named, "base64" if _is_base64(opening.strip()) else None)
+    text = text.lstrip("\ufeff").strip()
+    searched = text if text.startswith(("<", "{", "[")) else text[:_OPENING]
+    if name := next((name for name, sign in _SIGNS.items() if sign.search(searched)), None):
+        return name
+    return "base64" if _is_short_base64(text) or _is_mostly_encoded(text[:_OPENING]) else None
 
 
-def _is_base64(text: str) -> bool:
+def _is_short_base64(text: str) -> bool:
+    """It could be a word, so it must decode to text."""
     match = _BASE64.fullmatch(text)
-    if not match or match[1].islower() or match[1].isupper():
+    if not match or text.islower() or text.isupper():
         return False
-    if len(match[1]) >= _SURELY_BASE64:
-        return True
     try:
-        decoded = base64.urlsafe_b64decode(match[1] + "==").decode()
+        decoded = base64.urlsafe_b64decode(text + "==").decode()
     except ValueError:
         return False
-    return "".join(decoded.split()).isprintable() and (bool(match[2]) or " " in decoded.strip())
+    return "".join(decoded.split()).isprintable() and (bool(match[1]) or " " in decoded.strip())
+
+
+def _is_mostly_encoded(text: str) -> bool:
+    """A list such as HTN/CKD/Gout is a long word too, but it has many separators or few capitals."""
+    data = "".join(_LONG_WORD.findall(text))
+    if len(text) - len(data) >= min(len(data), _WRAPPING + len(data) // 20):
+        return False
+    upper, lower, digits = (sum(map(test, data)) / len(data) for test in (str.isupper, str.islower, str.isdigit))
+    return upper > 0.2 and lower > 0.05 and upper + lower + digits > 0.9

@@ -1,5 +1,6 @@
 """The text of a Word, RTF or PDF file (extra `documents`). A file that would give only part of its text is refused."""
 
+import codecs
 import io
 import logging
 import re
@@ -12,6 +13,9 @@ from treecoder.errors import InputError, SetupError, needs_extra
 MOST_PAGES = 2_000
 
 _PICTURE = re.compile(r"----(?:media/|Image alt text---->).*?(?:----|<)")
+_STRUCK = re.compile(rb"""<w:d?strike(?: w:val=["'](?:1|true|on)["'])? ?/>""")
+_RTF_ASIDES = re.compile(r"(?<!\\)\{\s*(?:\\\*)?\\(?:shp(?:grp|inst|txt)?|(?:header|footer)[lrf]?)\b")
+"""Text boxes, headers and footers, which striprtf would skip."""
 _SCAN_PIXELS = 500_000
 _STAMP_CHARACTERS = 200
 """A scanned page may bear this much text from the fax or the scanner."""
@@ -19,9 +23,10 @@ _STAMP_CHARACTERS = 200
 
 def note_text(data: bytes, name: str) -> str:
     """The text that is coded, and that offsets refer to. A file's content tells its format: many a .doc is RTF."""
-    if data.startswith(b"%PDF-"):
+    bare = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    if bare.startswith(b"%PDF-"):
         kind, read = "PDF", _pdf_text
-    elif data.startswith(b"{\\rtf"):
+    elif bare.startswith(b"{\\rtf"):
         kind, read = "RTF", _rtf_text
     elif data.startswith(b"PK") and (suffix(Path(name)) == ".docx" or b"word/document" in data):
         kind, read = "Word", _docx_text
@@ -31,7 +36,7 @@ def note_text(data: bytes, name: str) -> str:
         raise InputError(f"{name} is over {MAX_BYTES:,} bytes, too long for one note.")
     try:
         with needs_extra("documents"):
-            text = read(data, name)
+            text = read(bare, name)
     except SetupError as error:
         raise SetupError(f"{name} needs the {kind} reader, but {error}") from error
     except InputError:
@@ -54,10 +59,17 @@ def _docx_text(data: bytes, name: str) -> str:
         if sum(part.file_size for part in parts) > MAX_BYTES:
             raise InputError(f"{name} unpacks to over {MAX_BYTES:,} bytes, too long for one note.")
         for part in parts:
-            copy.writestr(part.filename, _with_link_prefix(archive.read(part)))
+            xml = re.sub(rb"<w:noBreakHyphen ?/>", b"<w:t>-</w:t>", archive.read(part))  # docx2python drops it
+            if part.filename.startswith("word/document") and _STRUCK.search(xml):
+                raise _struck_out(name)
+            copy.writestr(part.filename, _with_link_prefix(xml))
     with docx2python(unpacked, duplicate_merged_cells=False) as document:
         rows = ("|".join(map("\n".join, row)) for table in document.document for row in table)
         return _PICTURE.sub("", "\n".join(rows))
+
+
+def _struck_out(name: str) -> InputError:
+    return InputError(f"{name} has struck-out text, which would be coded. Delete that text first.")
 
 
 def _with_link_prefix(xml: bytes) -> bytes:
@@ -76,6 +88,11 @@ def _rtf_text(data: bytes, name: str) -> str:
         raise InputError(f"{name} is an unfinished RTF file. Save it again.")
     if re.search(r"\\deleted\b", marks):
         raise InputError(f"{name} has tracked deletions, which would be read as text. Accept the changes first.")
+    if re.search(r"\\strike(?:d?1)?\b", marks):
+        raise _struck_out(name)
+    if re.search(r"\\footnote\b", marks):
+        raise InputError(f"{name} has footnotes, which are not read from RTF. Save it as .docx first.")
+    source = _RTF_ASIDES.sub(lambda aside: "{\\par " if aside[0].endswith("txt") else "{", source)
     return str(rtf_to_text(source, errors="replace")).replace("|\n", "\n")  # a table's rows, as for Word
 
 

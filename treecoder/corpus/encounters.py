@@ -46,6 +46,7 @@ def possible_days(value: object) -> list[date]:
         return [_SPREADSHEET_EPOCH + timedelta(int(float(typed)))]
     from dateutil.parser import parse
 
+    typed = re.sub(r"(?<=[a-z]\d{4}):", " ", typed).upper()  # SAS writes 30SEP2026:00:00; a time zone needs capitals
     orders = [False] if re.match(r"\d{4}", typed) else [False, True]
     try:
         readings = [

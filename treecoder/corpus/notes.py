@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -60,8 +60,7 @@ class Notes:
     def ids(self) -> list[str]:
         """Every id, in order, without opening a text file. An id that occurs twice is an error."""
         ids = [wanted for source in self._sources for id in source.ids() if (wanted := self._wanted(id))]
-        if repeated := [id for id, count in Counter(ids).items() if count > 1]:
-            raise InputError(f"These ids belong to more than one note: {some(repeated)}. Give each note its own.")
+        refuse_repeats(ids)
         return ids
 
     def other_ids(self) -> list[str]:
@@ -83,6 +82,11 @@ def read_notes(
     """The notes of all inputs, or those whose id is in `only`. An unusable input is an error at once."""
     names = [inputs] if isinstance(inputs, Path | str) else inputs
     return Notes((source for name in names for source in _open(Path(name), id_column, text_column)), only)
+
+
+def refuse_repeats(ids: Iterable[str]) -> None:
+    if repeated := [id for id, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"These ids belong to more than one note: {some(repeated)}. Give each note its own.")
 
 
 def some(names: Collection[str], most: int = 10) -> str:
@@ -119,15 +123,22 @@ def _tables(path: Path, id_column: str | None, text_column: str | None) -> "list
             f"{path} holds FHIR resources, not a table of notes. Give the text of their narrative instead."
         )
     ids, texts = [id_column] if id_column else ID_NAMES, [text_column] if text_column else TEXT_NAMES
-    others = [
-        sheet
-        for sheet in table.other_sheets
-        if table.has_same_columns(sheet) or (sheet.find(*ids) and sheet.find(*texts))
-    ]
+    others = [sheet for sheet in table.other_sheets if _goes_on(table, sheet, ids, texts)]
     sources = [_Rows(sheet, id_column, text_column) for sheet in (table, *others)]
     if all(source.is_empty() for source in sources):
         raise InputError(f"{path} has a header but no notes.")
     return sources
+
+
+def _goes_on(table: Table, sheet: Table, ids: Sequence[str], texts: Sequence[str]) -> bool:
+    """Whether another sheet holds notes too. If its header is faulty or missing, reading it will say so."""
+    if text := sheet.find(*texts):
+        is_same_column = len(sheet.columns) > 1 and text == table.find(*texts)
+        return table.has_same_columns(sheet) or bool(sheet.find(*ids)) or is_same_column
+    id = table.find(*ids)
+    if not id or len(sheet.columns) != len(table.columns) or sheet.find(*ids):
+        return False
+    return re.fullmatch(r"\S*\d\S*", sheet.columns[table.columns.index(id)]) is not None  # an id, not a name
 
 
 def _starts_a_table(start: bytes, id_column: str | None = None, text_column: str | None = None) -> bool:

@@ -95,7 +95,7 @@ class Table:
         known = self.has_header and self._expected & set(map(column_key, self.columns))
         has = f" Its columns are: {', '.join(column[:30] for column in self.columns[:30])}." if known else ""
         cure = f" Name the column with {flag}." if flag else ""
-        raise InputError(f"{self.path} has no column named {' or '.join(names[:3])}.{has}{cure}")
+        raise InputError(f"{self.name} has no column named {' or '.join(names[:3])}.{has}{cure}")
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.columns, cells, strict=True)) for cells in self.select(*self.columns))
@@ -158,7 +158,7 @@ class Table:
             table = self if name == best else copy(self)
             table._sheet = rows
             table._take_header(rows[:_HEAD_ROWS], headerless)
-            if name != best and rows and rows[-1].number > table._header_row:
+            if name != best and rows and (rows[-1].number > table._header_row or not self._names_in(rows[0])):
                 table.name = f"{self.path}, sheet {name}"
                 others.append(table)
         self.other_sheets = others

@@ -1,6 +1,5 @@
 """Notes in the shapes that a program holds them, and what makes one unusable."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
@@ -9,7 +8,7 @@ from treecoder.corpus import is_text
 from treecoder.corpus.contents import why_not_a_note
 from treecoder.corpus.layouts import encounter_columns
 from treecoder.corpus.mimic import has_mimic_columns
-from treecoder.corpus.notes import Note, some
+from treecoder.corpus.notes import Note, refuse_repeats
 from treecoder.errors import InputError
 
 LONGEST_NOTE = 1_000_000
@@ -57,11 +56,6 @@ def check_note(text: str) -> None:
         raise InputError(why)
     if not is_text(text):
         raise InputError("The note holds binary data, not text.")
-
-
-def refuse_repeats(ids: Iterable[str]) -> None:
-    if repeated := [id for id, count in Counter(ids).items() if count > 1]:
-        raise InputError(f"These ids belong to more than one note: {some(repeated)}. Give each note its own.")
 
 
 def each_once(notes: Iterable[Note]) -> Iterator[Note]:

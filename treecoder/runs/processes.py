@@ -16,6 +16,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING, cast
 
+from treecoder.collector import OBJECTS_A_COLLECTION
 from treecoder.corpus import Note
 from treecoder.result import Result
 
@@ -26,8 +27,6 @@ SECONDS_A_DOUBLING = 0.25
 """The number of processes doubles each time this one has coded for so long, so a short job starts none."""
 
 _QUEUED_A_WORKER = 4
-_OBJECTS_A_COLLECTION = 200_000
-"""The tree and its terms live for good, and by default the collector walks them again and again."""
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"), "1"
 )
@@ -66,9 +65,9 @@ class ProcessPool:
             from joblib import cpu_count  # it heeds a container's quota and a scheduler's affinity mask
 
             self._jobs = int(cpu_count())
-        if 0 < (usual := gc.get_threshold()[0]) < _OBJECTS_A_COLLECTION:  # only while a long job lasts
+        if 0 < (usual := gc.get_threshold()[0]) < OBJECTS_A_COLLECTION:  # only while a long job lasts
             self._usual_collection = usual
-            gc.set_threshold(_OBJECTS_A_COLLECTION)
+            gc.set_threshold(OBJECTS_A_COLLECTION)
         self._seconds = 0
         try:
             for _ in range(len(self._workers) + 1, min(2 * (len(self._workers) + 1), self._jobs)):
@@ -141,7 +140,7 @@ class _Worker:
 
 def serve() -> None:
     """What a worker runs."""
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8") as results:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a result
         coder: Coder = pickle.load(sys.stdin.buffer)

@@ -50,17 +50,19 @@ def _words(text: str) -> list[str]:
     pieces = [text[start : start + _PIECE] for start in range(0, len(text), step)]
     sample = ("" if step == _PIECE else "\n").join(pieces)
     english, other, _ = _common_words()
-    sample = _NAME.sub(lambda name: name[0] if _only_looks_like_a_name(name[0]) else " ", sample)
+    sample = _NAME.sub(lambda name: name[0] if _only_looks_like_a_name(name) else " ", sample)
     words = _WORD.findall(_LOANS.sub(" ", sample))
     is_shouted = sample.isupper() and sum(len(word) > 3 for word in words) > len(words) / 2
     kept = (word.lower() for word in words if is_shouted or word[1:] == word[1:].lower())
     return [word for word in kept if len(word) > 3 or word in english or word in other or not word.isascii()]
 
 
-def _only_looks_like_a_name(capitalised: str) -> bool:
-    """As "Kein Diabetes" does."""
-    words = (word for word in capitalised.lower().split() if not re.fullmatch(_PARTICLE, word))
-    return not _common_words()[1].isdisjoint(words)
+def _only_looks_like_a_name(capitalised: re.Match[str]) -> bool:
+    """As "Kein Diabetes" does. "Inga Svensson, 45" has a Swedish denial too, but it is set off and denies nothing."""
+    words = {word for word in capitalised[0].lower().split() if not re.fullmatch(_PARTICLE, word)}
+    common = words & _common_words()[1]
+    is_set_off = capitalised.string.startswith((",", ":", " (", " -"), capitalised.end())
+    return bool(common) and not (is_set_off and len(common) == 1 and _dictionary().isdisjoint(words - common))
 
 
 @cache
