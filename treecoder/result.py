@@ -106,11 +106,17 @@ class Result(_Record):
     """Findings that were not reported, each with its reason."""
     runners_up: list[Code] = []
     """The best codes below the threshold, when asked for."""
+    procedures: list[Code] = []
+    """The procedures that were done, the principal one first, when they were asked for."""
+    dropped_procedures: list[Code] = []
+    procedure_runners_up: list[Code] = []
     counts: dict[str, int] = {}
     """Tallies that a strategy keeps, such as answers whose code does not exist."""
     usage: Usage = Usage.model_construct()
     trace: Trace | None = None
     release: str = ""
+    procedure_release: str = ""
+    """Empty unless procedures were asked for."""
     signature: str = ""
     """Version, release, model, prompts and every setting that can change a result."""
     format: int = RESULT_FORMAT

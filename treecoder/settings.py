@@ -36,6 +36,7 @@ class Settings(BaseModel):
     judge: Any = None
     """A `Judge` of the user's own, in place of the model's. With no description, it has no flag."""
     profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
+    procedures: bool = Field(default=False, description="also code procedures, with tables from `release add`")
     release: str = Field(default=BUNDLED, description="the ICD-10-CM release; see `treecoder release`")
     index: str | None = Field(default=None, description="the release whose alphabetic index adds terms (default: none)")
     threshold: float | None = Field(default=None, ge=0, le=1, description="the lowest score that is reported")
@@ -88,6 +89,7 @@ class Keywords(TypedDict, total=False):
     strategy: "StrategyName | Callable[[Search], Rounds]"
     judge: "Judge | None"
     profile: ProfileName
+    procedures: bool
     release: str
     index: str | None
     threshold: float | None

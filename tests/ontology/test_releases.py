@@ -110,7 +110,7 @@ def test_a_release_is_added_by_url(cdc_zip, file, written, name):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=cdc_zip.parent / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
-        assert add_release([f"http://127.0.0.1:{server.server_port}/{written}"]) == name
+        assert list(add_release([f"http://127.0.0.1:{server.server_port}/{written}"])) == [name]
     assert list_releases()[name] == ["drug", "index", "neoplasm", "tabular"]
 
 
@@ -119,7 +119,7 @@ def test_an_april_update_keeps_its_dates_under_any_name(cdc_zip, tmp_path, capsy
     for path, member in {folder / "year.zip": "tabular.xml", folder / "a.zip": "tabular-April-2025.xml"}.items():
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr(member, TABULAR.replace("1999", "2025"))
-    assert (add_release([folder / "year.zip"]), add_release([folder / "a.zip"], "spring")) == ("2025", "spring")
+    assert (*add_release([folder / "year.zip"]), *add_release([folder / "a.zip"], "spring")) == ("2025", "spring")
     assert [release_in_force(date(2025, month, 1)) for month in (3, 4)] == ["2025", "spring"]
     assert main(["release", "list"]) == 0
     assert [line.split()[:4] for line in capsys.readouterr().out.splitlines()] == [
@@ -133,9 +133,9 @@ def test_an_april_update_keeps_its_dates_under_any_name(cdc_zip, tmp_path, capsy
 def test_the_cdcs_files_take_the_place_of_a_bundled_release(cdc_zip, tmp_path):
     (tmp_path / "t.xml").write_text(TABULAR.replace("1999", "2027"))
     (tmp_path / "drug-April-1-2026-XML.xml").write_text(DRUG.replace("1999", "2026"))
-    assert add_release([tmp_path / "t.xml"]) == "2027"
+    assert add_release([tmp_path / "t.xml"]) == {"2027": ["tabular"]}
     assert codes(Coder(), "CKD stage 3.") == {"N18.3"}
-    assert add_release([tmp_path / "drug-April-1-2026-XML.xml"]) == "2026-04"
+    assert add_release([tmp_path / "drug-April-1-2026-XML.xml"]) == {"2026-04": ["drug"]}
     assert list_releases()["2026-04"] == ["drug", "tabular"]
 
 
@@ -147,7 +147,8 @@ def test_a_phrase_and_a_rule_follow_a_code_that_an_added_release_splits(cdc_zip,
     split = diag("Q87", "Syndromes", diag("Q87.89", "Other syndromes", *kinds))
     split += diag("Z86", "History", diag("Z86.12", "Past polio", diag("Z86.129", "Past polio, unspecified")))
     (tmp_path / "t.xml").write_text(TABULAR.replace("<diag><name>T39", f"{split}<diag><name>T39"))
-    coder = Coder(release=add_release([tmp_path / "t.xml"]))
+    [name] = add_release([tmp_path / "t.xml"])
+    coder = Coder(release=name)
     assert codes(coder, "Assessment: Stickler syndrome.") == {"Q87.890"}
     assert codes(coder, "Assessment: Alstrom syndrome.") == {"Q87.899"}
     assert coder.ontology.assigned(*look_up("personal-history", "A80.9")).code == "Z86.129"
@@ -191,7 +192,7 @@ def test_a_damaged_file_is_read_or_refused_whole(cdc_zip, content, at, length):
     (damaged := cdc_zip.with_name("damaged")).write_bytes(whole[:at] + whole[at + length :])
     before = list_releases()
     try:
-        name = add_release([damaged], f"r{len(before)}")
+        [name] = add_release([damaged], f"r{len(before)}")
     except InputError:
         assert list_releases() == before
     else:

@@ -11,8 +11,8 @@ from treecoder.candidates.embedding import write_vectors
 from treecoder.candidates.terms import Source, Term, TermTable, write_terms
 from treecoder.errors import SettingsError
 from treecoder.ontology import Ontology
-from treecoder.ontology.compiled import compile_once
-from treecoder.ontology.releases import INDEX_PARTS, TABULAR, part_of, stamp
+from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.releases import INDEX_PARTS, TABULAR, part_of
 from treecoder.storage import home
 from treecoder.wordlists import digest
 

@@ -2,26 +2,39 @@
 
 import argparse
 
+from treecoder.ontology.added_tables import added_tables
+from treecoder.ontology.pcs import TABLES
+from treecoder.ontology.periods import Period, period_named
 from treecoder.ontology.releases import BUNDLED, TABULAR, add_release, is_bundled, list_releases, period_of
+
+_FLAGS = {"pcs": "--procedures"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show the releases on this machine")
-    add = actions.add_parser("add", help="store a release from the CDC's files")
-    add.add_argument("sources", nargs="+", metavar="ZIP", help="the path or URL of the CDC's zip, or of its XML files")
+    add = actions.add_parser("add", help="store the CDC's files of diagnoses, or CMS's of procedures")
+    add.add_argument("sources", nargs="+", metavar="FILE", help="the path or URL of a zip, or of the files in it")
     add.add_argument("--name", help="what --release will call it (default: the year in the files, as 2025 or 2025-04)")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.action == "add":
-        name = add_release(args.sources, args.name)
-        parts = list_releases()[name]
-        print(f"Added {name} ({', '.join(parts)}). Use it with --{'release' if TABULAR in parts else 'index'} {name}.")
+        for name, parts in add_release(args.sources, args.name).items():
+            flag = _FLAGS.get(name.partition("-")[0]) or f"--{'release' if TABULAR in parts else 'index'} {name}"
+            print(f"Added {name} ({', '.join(parts)}). Use it with {flag}.")
     else:
         for name, parts in list_releases().items():
-            period = period_of(name)
-            days = f"{period.first} to {period.last}" if period else ""
             marks = " (bundled)" * is_bundled(name) + " (default)" * (name == BUNDLED)
-            print(f"{name:10} {days:25} {', '.join(parts)}{marks}")
+            print(f"{name:10} {_days(period_of(name)):25} {', '.join(parts)}{marks}")
+        for part, versions in added_tables().items():
+            system, _, kind = part.partition("-")
+            for version in versions:
+                print(
+                    f"{f'{system}-{version}':10} {_days(period_named(version) if part == TABLES else None):25} {kind}"
+                )
     return 0
+
+
+def _days(period: Period | None) -> str:
+    return f"{period.first} to {period.last}" if period else ""

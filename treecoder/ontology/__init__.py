@@ -1,4 +1,4 @@
-"""One release of ICD-10-CM as an immutable tree."""
+"""One release of a code system as an immutable tree."""
 
 from treecoder.ontology.releases import BUNDLED, load_ontology, release_in_force
 from treecoder.ontology.tree import Instruction, Node, Ontology, normalise_code

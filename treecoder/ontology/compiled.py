@@ -35,6 +35,12 @@ def compile_once(folder: Path, write: Callable[[Path], None], what: str = "") ->
     return True
 
 
+def stamp(path: Path) -> str:
+    """Changes when the file is replaced, so that what was compiled from it is compiled again."""
+    with path.open("rb") as file:  # the opening holds the version; reading it all would slow every start
+        return f"{path.stat().st_size:x}{zlib.crc32(file.read(65_536)):08x}"
+
+
 def _is_intact(folder: Path) -> bool:
     try:
         checksums = msgspec.json.decode((folder / _CHECKSUMS).read_bytes(), type=dict[str, int])

@@ -5,21 +5,26 @@ Its files take the place of a bundled release's of the same name.
 """
 
 import re
-import zlib
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from treecoder.errors import InputError, SetupError
-from treecoder.ontology.compiled import compile_once
+from treecoder.ontology import pcs
+from treecoder.ontology.added_tables import store_table
+from treecoder.ontology.compiled import compile_once, stamp
 from treecoder.ontology.periods import Period, fiscal_year, period_named
 from treecoder.ontology.tree import Ontology, StoredTree
 from treecoder.storage import home
 from treecoder.wordlists import digest
+
+if TYPE_CHECKING:
+    from treecoder.ontology.sources import Part
 
 BUNDLED = "2027"
 """The default release. It is made from `PREVIOUS` by the table changes/2027.txt."""
@@ -34,6 +39,9 @@ _NAME = re.compile(r"\w[\w.-]*")
 
 
 def load_ontology(release: str = BUNDLED) -> Ontology:
+    """Any release that a result names, of diagnoses or of procedures."""
+    if release.startswith(pcs.PREFIX):
+        return pcs.load_procedures(release)
     return _load(release, part_of(release, TABULAR), home("compiled"))
 
 
@@ -103,20 +111,29 @@ def part_of(release: str, part: str) -> Path | None:
     return added if added.exists() else _packaged()
 
 
-def add_release(sources: Sequence[str | Path], name: str | None = None) -> str:
-    """Store the CDC's zip or XML files, given by path or URL, and return the release's name."""
-    import tempfile
-
+def add_release(sources: Sequence[str | Path], name: str | None = None) -> dict[str, list[str]]:
+    """Store the CDC's or CMS's files, given by path or URL. Gives the name and the parts of each release in them."""
     from treecoder.ontology.sources import read_parts
 
-    parts = {part.name: part for source in sources for part in read_parts(str(source))}
-    if not parts:
-        raise InputError(f"{sources[0]} holds no tabular list or index in XML. Give the CDC's zip of XML files.")
+    found = [part for source in sources for part in read_parts(str(source))]
+    own = {part.name: part for part in found if part.name in (TABULAR, *INDEX_PARTS)}
+    added = {_store_release(own, name): sorted(own)} if own else {}
+    for part in found:
+        if part.name not in own:
+            store_table(part.name, part.version, part.content)
+            system, _, kind = part.name.partition("-")
+            added.setdefault(f"{system}-{part.version}", []).append(kind)
+    return added
+
+
+def _store_release(parts: dict[str, "Part"], name: str | None) -> str:
+    import tempfile
+
     main = parts.get(TABULAR) or next(iter(parts.values()))
     edition = main.version + "-04" * (main.is_april or main.content == _packaged().read_bytes())
     name = name or edition
     is_taken = (_added() / name).exists() or (name in (BUNDLED, PREVIOUS) and not name.startswith(main.version))
-    if not _NAME.fullmatch(name) or name == "none" or is_taken:
+    if not _NAME.fullmatch(name) or name == "none" or name.startswith(pcs.PREFIX) or is_taken:
         raise InputError(f"The name {name!r} is taken or not usable for a release. Choose another with --name.")
     with tempfile.TemporaryDirectory(dir=_added(), prefix=".") as scratch:
         draft = Path(scratch, name)
@@ -126,12 +143,6 @@ def add_release(sources: Sequence[str | Path], name: str | None = None) -> str:
             (draft / f"{part.name}.xml").write_bytes(part.content)
         draft.rename(_added() / name)
     return name
-
-
-def stamp(path: Path) -> str:
-    """Changes when the file is replaced, so that what was compiled from it is compiled again."""
-    with path.open("rb") as file:  # the opening holds the version; reading it all would slow every start
-        return f"{path.stat().st_size:x}{zlib.crc32(file.read(65_536)):08x}"
 
 
 def _added() -> Path:

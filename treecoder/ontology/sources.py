@@ -1,10 +1,9 @@
-"""Read the CDC's files, from a path or URL, and tell which release and part each is."""
+"""Read the CDC's and CMS's files, from a path or URL, and tell which release and part each is."""
 
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +12,12 @@ from urllib.request import urlopen
 from xml.etree import ElementTree
 
 from treecoder.errors import InputError
+from treecoder.ontology import pcs
 
 _LARGEST_FILE = 200_000_000
 _URL = re.compile("https?://", re.IGNORECASE)
 _APRIL = re.compile(r"(?<![a-z])apr(?:il)?(?![a-z])|\d{4}[-_ ]update/", re.IGNORECASE)
+_PCS_PARTS = {"pcsTable/pcsRow": pcs.TABLES, "letter/mainTerm": pcs.INDEX, "section/axis": pcs.DEFINITIONS}
 
 
 class Part(NamedTuple):
@@ -27,21 +28,27 @@ class Part(NamedTuple):
     """An April update's XML gives only its year, so the file's name has to tell."""
 
 
-def read_parts(source: str) -> Iterator[Part]:
-    files = _xml_files(source)
+def read_parts(source: str) -> list[Part]:
+    files, parts = _xml_files(source), []
     # A folder on this machine may be named after a person or the day of the download.
     place = unquote(urlsplit(source).path) if _URL.match(source) else Path(source).name
     for name, content in files:
         root = parse_xml(content, source)
         if part := _part(root):
-            yield Part(part, content, (root.findtext("version") or "").strip(), bool(_APRIL.search(f"{place} {name}")))
+            version = (root.findtext("version") or "").strip()
+            if part in _PCS_PARTS.values() and not re.fullmatch(r"\d{4}", version):
+                raise InputError(f"{source} does not give its year in <version>. Give CMS's file as published.")
+            parts.append(Part(part, content, version, bool(_APRIL.search(f"{place} {name}"))))
+    if not parts:
+        raise InputError(f"{source} holds no tabular list, tables or index. Give the CDC's or CMS's zip of XML files.")
+    return parts
 
 
 def parse_xml(content: bytes, origin: str) -> ElementTree.Element:
     try:
         return ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise InputError(f"{origin} is neither the CDC's zip nor readable XML: {error}.") from error
+        raise InputError(f"{origin} is neither a zip nor readable XML: {error}.") from error
 
 
 def _read(source: str) -> bytes:
@@ -74,6 +81,8 @@ def _is_xml(name: str) -> bool:
 
 def _part(root: ElementTree.Element) -> str | None:
     """Which part a file is, by its content: the CDC's file names change from year to year."""
+    if root.tag.startswith("ICD10PCS"):
+        return next((part for path, part in _PCS_PARTS.items() if root.find(path) is not None), None)
     if root.find("chapter/section/diag") is not None:
         return "tabular"
     if root.find("letter/mainTerm") is None:

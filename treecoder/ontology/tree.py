@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self, cast
 
 import msgspec
 
@@ -89,19 +89,19 @@ class Node:
         return f"{self.path[-2].title}{own}" if own.startswith(",") else own
 
     @property
-    def parent(self) -> "Node | None":
-        return self._ontology.at(self._ontology._columns.parents[self._index]) if self._index else None
+    def parent(self) -> Self | None:
+        return cast(Self, self._ontology.at(self._ontology._columns.parents[self._index])) if self._index else None
 
     @cached_property
-    def children(self) -> tuple["Node", ...]:
+    def children(self) -> tuple[Self, ...]:
         found, index = [], self._index + 1
         while index < self._end:
             found.append(self._ontology.at(index))
             index = found[-1]._end
-        return tuple(found)
+        return cast(tuple[Self, ...], tuple(found))
 
     @cached_property
-    def path(self) -> tuple["Node", ...]:
+    def path(self) -> tuple[Self, ...]:
         """From the chapter down to this node."""
         return (*self.parent.path, self) if self.parent else ()
 
@@ -203,6 +203,12 @@ class Node:
 
 
 class Ontology:
+    """One release of ICD-10-CM. A subclass, with its own kind of node, is another code system."""
+
+    system = "ICD-10-CM"
+    node_type = Node
+    spelled = staticmethod(normalise_code)
+
     def __init__(self, release: str, columns: StoredTree) -> None:
         self.release = release
         self._columns = columns
@@ -211,7 +217,7 @@ class Ontology:
     def __getitem__(self, code: str) -> Node:
         node = self.get(code)
         if node is None:
-            raise InputError(f"{normalise_code(code)} is not in ICD-10-CM release {self.release}.")
+            raise InputError(f"{self.spelled(code)} is not in {self.system} release {self.release}.")
         return node
 
     def __contains__(self, code: str) -> bool:
@@ -228,7 +234,7 @@ class Ontology:
 
     def at(self, index: int) -> Node:
         # setdefault keeps one object for a node when two threads make it at once.
-        return self._nodes.get(index) or self._nodes.setdefault(index, Node(self, index))
+        return self._nodes.get(index) or self._nodes.setdefault(index, self.node_type(self, index))
 
     def is_billable(self, code: str) -> bool:
         index = self._index_of(code)
@@ -249,12 +255,12 @@ class Ontology:
 
     def nearest(self, code: str) -> Node | None:
         """The code's own node or else its closest ancestor by spelling: the place of a code from another release."""
-        code = normalise_code(code)
+        code = self.spelled(code)
         return next(filter(None, (self.get(code[:length]) for length in range(len(code), 2, -1))), None)
 
     def _index_of(self, code: str) -> int:
         """0, which is the root's, if there is no such code."""
-        return self._indexes.get(code) or self._indexes.get(normalise_code(code), 0)
+        return self._indexes.get(code) or self._indexes.get(self.spelled(code), 0)
 
     @cached_property
     def _indexes(self) -> dict[str, int]:

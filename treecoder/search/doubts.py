@@ -98,9 +98,9 @@ def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_
 def _by_side(verdict: Verdict) -> list[Node]:
     """The code for the side in its quote, if it has another side or none."""
     node, sides = verdict.node, {SIDES[each] for each in _concepts(verdict.mention.text) & SIDES.keys()}
-    if len(sides) != 1 or node.stem.side in (*sides, "bilateral") or not (twin := node.stem.twins.get(*sides)):
+    if len(sides) != 1 or node.stem.side in (*sides, "bilateral"):
         return []
-    return [with_seventh(twin, node.code[7:])]
+    return [with_seventh(twin, node.code[7:]) for side, twin in node.stem.twins.items() if side in sides]
 
 
 def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:

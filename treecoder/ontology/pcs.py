@@ -1,0 +1,178 @@
+"""ICD-10-PCS as a tree. Each character of a code is a level, and only what a row of a table allows is in it."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from treecoder.errors import InputError, SetupError
+from treecoder.ontology import titles
+from treecoder.ontology.added_tables import added_table, added_tables
+from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.periods import fiscal_year
+from treecoder.ontology.tree import Instruction, Kind, Node, Ontology, StoredTree
+from treecoder.storage import home
+from treecoder.wordlists import digest
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+TABLES, INDEX, DEFINITIONS = "pcs-tables", "pcs-index", "pcs-definitions"
+PREFIX = "pcs-"
+"""A release's name is this and its fiscal year."""
+SECTION, SYSTEM, OPERATION, PART, APPROACH, DEVICE, QUALIFIER = range(7)
+
+_HOW_TO_ADD = (
+    "Download the ICD-10-PCS Code Tables and Index from https://www.cms.gov/medicare/coding-billing/icd-10-codes, "
+    "and run `treecoder release add ZIP`."
+)
+_NOTHING = frozenset({"None", "No Device", "No Qualifier"})
+_SUFFIXES = {"Approach": " Approach", "Contrast": " Contrast"}
+_KINDS: tuple[Kind, ...] = ("root", "chapter", "block", "subcategory", "category")
+_SIDE = re.compile(r"(?:, )?\b(?:Left|Right|Bilateral)\b ?")
+
+
+class Procedure(Node):
+    """Its category is its root operation on its body part: the first four characters."""
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[len(self.code)] if len(self.code) < len(_KINDS) else "subcategory"
+
+    @property
+    def label(self) -> str:
+        """What its last character means."""
+        return self._ontology._columns.titles[self._index]
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """What each of its characters means."""
+        return (*self.parent.labels, self.label) if self.parent else ()
+
+    @property
+    def title(self) -> str:
+        if len(self.code) <= PART:
+            return ", ".join(label for label in self.labels[:0:-1] if label not in _NOTHING) or self.label
+        return ", ".join(label for label in self.labels[OPERATION:] if label not in _NOTHING)
+
+    @property
+    def groups(self) -> frozenset[str]:
+        return frozenset()
+
+    @cached_property
+    def default_child(self) -> "Procedure | None":
+        """No device and no qualifier; otherwise the first, which makes an approach open."""
+        return min(self.children, key=lambda child: child.label not in _NOTHING, default=None)
+
+    @cached_property
+    def side(self) -> titles.Side | None:
+        return titles.side(self.labels[PART]) if len(self.code) > PART else None
+
+    @cached_property
+    def twins(self) -> dict[titles.Side | None, Node]:
+        if len(self.code) <= PART:
+            return {}
+        parts = self.path[OPERATION]._parts[_SIDE.sub("", self.labels[PART]).rstrip("s")]
+        found = (self._ontology.get(part.code + self.code[PART + 1 :]) for part in parts if len(parts) > 1)
+        return {twin.side: twin for twin in found if twin}
+
+    @cached_property
+    def _parts(self) -> dict[str, list["Procedure"]]:
+        """A table's body parts, by their names without a side."""
+        parts: dict[str, list[Procedure]] = {}
+        for part in self.children:
+            parts.setdefault(_SIDE.sub("", part.label).rstrip("s"), []).append(part)
+        return parts
+
+
+class ProcedureTree(Ontology):
+    system = "ICD-10-PCS"
+    node_type = Procedure
+
+    @staticmethod
+    def spelled(code: str) -> str:
+        return code.strip().upper().replace(".", "").rstrip("-")
+
+
+def procedure_release(day: date | None = None) -> str:
+    """The newest tables that were added, or those in force on a day."""
+    years = list(added_tables().get(TABLES, ()))
+    if not years:
+        raise SetupError(f"Procedures need CMS's tables. {_HOW_TO_ADD}")
+    if day and str(fiscal_year(day)) not in years:
+        raise InputError(
+            f"No ICD-10-PCS tables cover the date, which is in fiscal year {fiscal_year(day)}. {_HOW_TO_ADD}"
+        )
+    return PREFIX + (str(fiscal_year(day)) if day else years[-1])
+
+
+def load_procedures(release: str | None = None) -> ProcedureTree:
+    release = release or procedure_release()
+    year = release.removeprefix(PREFIX)
+    if not (tables := added_tables().get(TABLES, {}).get(year)):
+        raise SetupError(f"The ICD-10-PCS tables of {year} have not been added. {_HOW_TO_ADD}")
+    sources = tuple(filter(None, (tables, added_table(DEFINITIONS, year))))
+    name = f"tree-{release}-{digest('ontology/pcs.py')}-{'-'.join(map(stamp, sources))}"
+    return _load(release, sources, home("compiled") / name)
+
+
+@cache
+def _load(release: str, sources: tuple[Path, ...], folder: Path) -> ProcedureTree:
+    def write(draft: Path) -> None:
+        from treecoder.ontology.sources import parse_xml
+
+        roots = (parse_xml(path.read_bytes(), str(path)) for path in sources)
+        (draft / "tree.msgpack").write_bytes(msgspec.msgpack.encode(_compile(*roots)))
+
+    compile_once(folder, write)
+    return ProcedureTree(release, msgspec.msgpack.decode((folder / "tree.msgpack").read_bytes(), type=StoredTree))
+
+
+def _compile(tables: "Element", definitions: "Element | None" = None) -> StoredTree:
+    labels, notes = {"": ""}, {}
+    key = dict(key_terms(definitions)) if definitions is not None else {}
+    for table in tables.iter("pcsTable"):
+        for row in table.iter("pcsRow"):
+            axes = [_values(axis) for axis in (*table.findall("axis"), *row.findall("axis"))]
+            for length, axis in enumerate(axes, 1):
+                labels |= {code: axis[code[-1]] for code in map("".join, product(*axes[:length]))}
+            prefix = "".join(next(iter(axis)) for axis in axes[:PART])
+            if meaning := table.findtext("axis/definition"):
+                notes[prefix] = [Instruction("note", meaning, prefix)]
+            for code in (prefix + part for part in axes[PART]):
+                named = key.get((code[SECTION], PART, labels[code]), ())
+                notes[code] = [Instruction("includes", term, code) for term in named]
+    codes = sorted(labels)
+    places = {code: at for at, code in enumerate(codes)}
+    ends = list(range(1, len(codes) + 1))
+    for at in range(len(codes) - 1, 0, -1):
+        ends[places[codes[at][:-1]]] = max(ends[places[codes[at][:-1]]], ends[at])
+    return StoredTree(
+        codes=tuple(codes),
+        titles=tuple(labels[code] for code in codes),
+        parents=tuple(places[code[:-1]] for code in codes),
+        ends=tuple(ends),
+        notes={places[code]: msgspec.Raw(msgspec.msgpack.encode(own)) for code, own in notes.items() if own},
+    )
+
+
+def _values(axis: "Element") -> dict[str, str]:
+    suffix = _SUFFIXES.get(axis.findtext("title", ""), "")
+    named = ((label.get("code", ""), (label.text or "").strip()) for label in axis.iter("label"))
+    return {code: name if name in _NOTHING or name.endswith(suffix) else name + suffix for code, name in named}
+
+
+def key_terms(definitions: "Element") -> Iterator[tuple[tuple[str, int, str], list[str]]]:
+    """The body part, device and substance keys: for a section, an axis and a value, the other names of that value."""
+    for section in definitions.iter("section"):
+        for axis in section.iter("axis"):
+            position = int(axis.get("pos", "0")) - 1
+            for terms in axis.iter("terms") if position in (PART, DEVICE) else ():
+                names = [each.text for each in terms.iter("includes") if each.text]
+                for title in terms.iter("title"):
+                    yield (section.get("code", ""), position, title.text or ""), names
