@@ -1,4 +1,4 @@
-"""CMS's files for the other code systems, kept as published. Each part has its own versions, and comes when it likes."""
+"""CMS's files for the other code systems, kept as published. Each part is added and versioned by itself."""
 
 from pathlib import Path
 
