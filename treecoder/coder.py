@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator, Sized
+from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date as Day
@@ -20,10 +20,11 @@ from treecoder.corpus.encounters import given_patient, possible_days
 from treecoder.corpus.notes import refuse_repeats
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
-from treecoder.guidelines import apply_guidelines
-from treecoder.guidelines.given import fit_given_sex
 from treecoder.judges.builtin import BuiltinJudge
+from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.ontology import load_ontology
+from treecoder.ontology.pcs import load_procedures, procedure_release
+from treecoder.profiles import PROFILES
 from treecoder.questions import Judge
 from treecoder.result import PENDING, Result, Usage
 from treecoder.runs.dates import release_for
@@ -34,11 +35,13 @@ from treecoder.runs.processes import ProcessPool
 from treecoder.runs.results import Results
 from treecoder.runs.threads import StoppableJudge, ThreadPool, notes_at_once
 from treecoder.search import Search, run_search
+from treecoder.search.outcome import outcome
 from treecoder.settings import Keywords, checked_settings
 from treecoder.text import Document, is_english
 from treecoder.wordlists import digest
 
 if TYPE_CHECKING:
+    from treecoder.judges.builtin.procedures import ProcedureJudge
     from treecoder.judges.weighing import Scales
     from treecoder.models.protocol import Model
 
@@ -56,6 +59,10 @@ class Coder:
         judge: Judge | None = self.settings.judge
         if judge is not None and not isinstance(judge, Judge):
             raise SettingsError("Setting judge: give an instance of a subclass of treecoder.Judge.")
+        self._procedure_releases: dict[tuple[Day, ...], str] = {}
+        self._procedures: dict[str, ProcedureJudge] = {}
+        self.procedures = self._procedures_on(None) if self.settings.procedures else None
+        """`builtin` for the newest ICD-10-PCS tables."""
         if self.settings.model != "builtin":  # first, because a first start takes a while to compile the rest
             from treecoder.judges.llm import llm_judge
             from treecoder.models.load import load_model
@@ -233,34 +240,44 @@ class Coder:
         self._check(note.text)
         document = Document(encodable(note.text), given_patient(note.age, note.sex))
         coder = self.on_date(note.date)
-        return coder._search(document, id, judge if coder.judge is self.judge else coder.judge)
+        sources = [coder.builtin, *([self._procedures_on(note.date)] if self.settings.procedures else [])]
+        return coder._search(document, id, judge if coder.judge is self.judge else coder.judge, sources)
 
-    def _search(self, document: Document, id: str | None, judge: Judge) -> Result:
+    def _procedures_on(self, date: object) -> "ProcedureJudge":
+        from treecoder.judges.builtin.procedures import ProcedureJudge
+
+        if (days := tuple(possible_days(date))) not in self._procedure_releases:
+            self._procedure_releases[days] = procedure_release(*days[:1])
+        if (release := self._procedure_releases[days]) not in self._procedures:
+            self._procedures[release] = ProcedureJudge(load_procedures(release), PROFILES[self.settings.profile])
+        return self._procedures[release]
+
+    def _search(self, document: Document, id: str | None, judge: Judge, sources: Sequence[LexicalJudge]) -> Result:
+        """`sources` are `builtin` for diagnoses, then for procedures if they are wanted."""
         with suppress(IndexError):  # popping is atomic, so one thread says it once
             announce(self._hosts_to_announce.pop())
-        try:
-            search, notice = self._weighed_search(document, judge)
-        except AnswerError as error:
+        searches, notices, error = [], [], None
+        for source in sources:
+            try:
+                search, notice = self._weighed_search(document, judge, source)
+            except AnswerError as failure:
+                if not isinstance(error := failure, AnswerPendingError):  # else the next request goes in the same file
+                    break
+            else:
+                searches.append(search)
+                notices.append(notice)
+        if error:
+            usage = sum((search.usage for search in searches), error.usage or Usage())
             counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
-            return self._failure(id, str(error), usage=error.usage or Usage(), counts=counts)
-        coded = apply_guidelines(search, list(fit_given_sex(search, search.found)), self.settings.runners_up)
-        return self._result(
-            id,
-            truncated=search.truncated,
-            model_weight=search.model_weight if self._scales else None,
-            notice=notice,
-            codes=coded.codes,
-            principal=coded.principal,
-            dropped=search.unplaced + coded.dropped,
-            runners_up=coded.runners_up,
-            counts=search.counts,
-            usage=search.usage,
-            trace=search.trace,
-        )
+            return self._failure(id, str(error), usage=usage, counts=counts)
+        weight = searches[0].model_weight if self._scales else None
+        return self._result(id, model_weight=weight, notice=notices[0], **outcome(*searches))
 
-    def _weighed_search(self, document: Document, judge: Judge) -> tuple[Search, str | None]:
+    def _weighed_search(self, document: Document, judge: Judge, source: LexicalJudge) -> tuple[Search, str | None]:
         """The finished search, and why the model did not carry all of it. One without weight is not asked."""
-        search = partial(Search, document, self.ontology, self.settings, source=self.builtin)
+        search = partial(Search, document, source.ontology, self.settings, source=source)
+        if self.judge is self.builtin:
+            return run_search(search(source), judge if source is self.builtin else source), None
         if not self._scales:
             return run_search(search(self.judge), judge), None
         try:
@@ -273,7 +290,7 @@ class Coder:
                 raise InputError(f"{weight.notice} But the note does not seem to be in English, which builtin needs.")
             return run_search(search(self.judge), judge), None
         if not weight.value:
-            return run_search(search(self.builtin), self.builtin), weight.notice
+            return run_search(search(source), source), weight.notice
         done = run_search(search(self.judge, model_weight=weight.value), judge)
         return done, (weight if done.model_weight else weight._replace(value=0, why="its answers were empty")).notice
 
@@ -302,7 +319,8 @@ class Coder:
         chosen = settings.model_dump(exclude_defaults=True, exclude=_NAMED_BY_CONTENT)
         strategy = settings.strategy if isinstance(settings.strategy, str) else fingerprint(settings.strategy)
         always = {"strategy": strategy, "profile": settings.profile, "threshold": self.threshold}
-        tables = sha256(f"{self.builtin.sources} {digest(*_TABLES)}".encode()).hexdigest()[:12]
+        sources = "".join(each.sources for each in (self.builtin, self.procedures) if each)
+        tables = sha256(f"{sources} {digest(*_TABLES)}".encode()).hexdigest()[:12]
         words = [
             f"treecoder={__version__} release={self.ontology.release}",
             f"model={re.sub(r'[?#][^ ]*', '', fingerprint(self.judge))} tables={tables}",

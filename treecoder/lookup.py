@@ -1,11 +1,14 @@
 """Find a code or a phrase in the tree, and say where it stands and which notes bind it."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 
 from treecoder.errors import InputError
 from treecoder.ontology import Node, load_ontology
+from treecoder.ontology.pcs import load_procedures
 from treecoder.ontology.references import looks_like_code
+from treecoder.profiles import INPATIENT
 from treecoder.settings import Settings
 
 _HEADINGS = {
@@ -20,10 +23,14 @@ _HEADINGS = {
     "seventh": "7th character",
 }
 _LEAST_SCORE = 0.03
+_PCS_CODE = re.compile(r"(?i)\d[\dA-HJ-NP-Z]{6}")
+"""No diagnosis begins with a digit, so such a code needs no flag."""
 
 
 def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
     """The node of that name, or else the codes that the phrase leads to and the titles that hold it, best first."""
+    if settings.procedures or _PCS_CODE.fullmatch(query.strip()):
+        return _look_up_procedure(query)[:most]
     ontology = load_ontology(settings.release)
     if node := ontology.get(query.rstrip("*")):
         return [node]
@@ -42,9 +49,24 @@ def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
     if not found:
         raise InputError(
             f"Nothing in release {ontology.release} matches. Give a phrase or one ICD-10-CM code; "
-            "ICD-9 and procedure codes are not in the tree."
+            "for a procedure, add --procedures."
         )
     return list(dict.fromkeys(found))[:most]
+
+
+def _look_up_procedure(query: str) -> list[Node]:
+    tree = load_procedures()
+    if node := tree.get(query.rstrip("*")):
+        return [node]
+    if _PCS_CODE.fullmatch(query.strip()):
+        nearest = tree.nearest(query)
+        hint = f" The tables go as far as {nearest.code}, {nearest.title}." if nearest else ""
+        raise InputError(f"{query.strip().upper()} is not in release {tree.release}.{hint}")
+    from treecoder.judges.builtin.procedures import ProcedureJudge
+
+    if found := [each.node for each in ProcedureJudge(tree, INPATIENT).look_up(query)]:
+        return found
+    raise InputError(f"Nothing in release {tree.release} matches. Name an operation and its body part.")
 
 
 def describe(node: Node) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from treecoder.errors import AnswerError
 from treecoder.ontology import Node, Ontology
+from treecoder.ontology.pcs import ProcedureTree
 from treecoder.profiles import Profile
 from treecoder.result import Action, Code, Reason, Status, Usage
 from treecoder.text import Document, Mention
@@ -138,6 +139,15 @@ class Case:
     def candidates(self) -> Sequence[Candidate]:
         """They are found only if something asks for them."""
         return self.find_candidates(self.document)
+
+    @property
+    def is_procedures(self) -> bool:
+        return isinstance(self.ontology, ProcedureTree)
+
+    @property
+    def bills_diagnoses(self) -> bool:
+        """Whether the ICD-10-CM guidelines apply."""
+        return self.profile.follows_guidelines and not self.is_procedures
 
     def plainly_codable(self, start: int, end: int) -> bool:
         """Whether a stretch of the note surely holds something to code."""

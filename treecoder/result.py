@@ -114,6 +114,7 @@ class Result(_Record):
     """Tallies that a strategy keeps, such as answers whose code does not exist."""
     usage: Usage = Usage.model_construct()
     trace: Trace | None = None
+    procedure_trace: Trace | None = None
     release: str = ""
     procedure_release: str = ""
     """Empty unless procedures were asked for."""
@@ -128,13 +129,18 @@ class Result(_Record):
         rows = [_html_row("th", "Code", "Description", "Score", "Status", "Evidence", "Rules")]
         for code in self.codes:
             name = f"{code.code} (principal)" if [code.code] == self.principal[:1] else code.code
-            words = "; ".join(dict.fromkeys(span.text for span in code.evidence))
-            rules = " ".join(reason.text for reason in code.reasons)
-            rows.append(_html_row("td", name, code.description, f"{code.score:.2f}", code.status, words, rules))
+            rows.append(_code_row(code, name))
+        rows += (_code_row(code, f"{code.code} (procedure)") for code in self.procedures)
         table = f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
         cut = "<p>The search reached its limit on questions.</p>" if self.truncated else ""
         notice = f"<p>{escape(self.notice)}</p>" if self.notice else ""
-        return (table if self.codes else "<p>No code was reported.</p>") + cut + notice
+        return (table if rows[1:] else "<p>No code was reported.</p>") + cut + notice
+
+
+def _code_row(code: Code, name: str) -> str:
+    words = "; ".join(dict.fromkeys(span.text for span in code.evidence))
+    rules = " ".join(reason.text for reason in code.reasons)
+    return _html_row("td", name, code.description, f"{code.score:.2f}", code.status, words, rules)
 
 
 def _html_row(tag: str, *cells: str) -> str:

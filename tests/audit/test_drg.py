@@ -23,8 +23,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_procedures_cannot_be_left_unsaid(capsys):
-    with pytest.raises(SystemExit):
-        cli.main(["drg", "--codes", "K35.80", *FLAGS])
+    assert cli.main(["drg", "--codes", "K35.80", *FLAGS]) == 1
     assert "--procedures" in capsys.readouterr().err
 
 

@@ -22,7 +22,7 @@ _RECIPE = (
     *(f"candidates/{name}.py" for name in ("terms", "drugs", "gather", "revisions", "embedding", "store")),
     *(f"ontology/tables/{name}.txt" for name in ("defaults", "groups", "secondary-sites")),
     "ontology/changes/*.txt",
-    "lexicon/**/*.txt",
+    *(f"lexicon/{folder}*.txt" for folder in ("", "conditions/", "drugs/", "spelling/")),
 )
 """The code and lists that terms are made with. No upgrade may read stale ones."""
 

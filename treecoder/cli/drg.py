@@ -23,37 +23,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--sex", required=True, help="female, male or unknown")
     add("--discharge-status", required=True, help=f"its two-digit code, or {', '.join(DISCHARGE_STATUSES)}")
     add("--date", help="of discharge, which picks the release and the grouper (default: the note's date column)")
-    add("--procedures", nargs="+", required=True, metavar="CODE", help="ICD-10-PCS codes, or the word none")
+    add("--procedures", nargs="+", dest="done", metavar="CODE", help="ICD-10-PCS codes, or none (default: the note's)")
     add = parser.add_argument
     add("--principal", metavar="CODE", help="group under this diagnosis alone")
     add("--grouper", metavar="VERSION", help="such as 43.1 (default: the date's or the release's)")
     add("--json", action="store_true", help="print one JSON object")
     add_allow_remote(parser)
-    add_settings(parser, Settings.model_fields.keys() - {"profile", "runners_up", "trace"})
+    add_settings(parser, Settings.model_fields.keys() - {"profile", "procedures", "runners_up", "trace"})
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = checked_settings(chosen_settings(args))
+    settings = checked_settings(chosen_settings(args) | {"procedures": args.done is None})
     result, date = _code(args, settings) if args.note else (None, args.date)
     candidates = group_stay(
         result or args.codes,
         age=args.age,
         sex=args.sex,
         discharge_status=args.discharge_status,
-        procedures=args.procedures,
+        procedures=args.done,
         principal=args.principal,
         release=settings.given.get("release"),
         date=date,
         grouper=args.grouper,
     )
     coded = {"diagnoses": [code.code for code in result.codes]} if result else {}
+    if result and result.procedure_release:
+        coded["procedures"] = [code.code for code in result.procedures]
     if args.json:
         print(json.dumps({**coded, "candidates": [candidate.model_dump() for candidate in candidates]}, indent=2))
         return 0
     rows = [[each.code, f"DRG {each.drg}", each.drg_description, each.description] for each in candidates]
     print(f"MS-DRG {candidates[0].grouper} under each principal diagnosis, likeliest first", *aligned(rows), sep="\n")
-    for codes in coded.values():
-        print("Diagnoses read from the note:", *codes)
+    for kind, codes in coded.items():
+        print(f"{kind.capitalize()} read from the note:", *codes or ["none"])
     return 0
 
 

@@ -1,6 +1,7 @@
 """scikit-learn's learners, turned into plain numbers."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +9,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from treecoder.judges.builtin.trees import Trees
+from treecoder.judges.builtin.trees import Row, Trees
 
 Floats = NDArray[np.floating]
 _DEPTH = 6
+_LEAST_ROWS = 10
 _NEVER = 1e30
 
 
@@ -58,3 +60,8 @@ def fit_traits(
         held_out[folds == fold] = table[folds == fold] @ fitted(folds != fold)
     named = zip(counter.get_feature_names_out(), fitted(folds >= 0).round(3).tolist(), strict=True)
     return {trait: weight for trait, weight in named if abs(weight) >= 0.02}, held_out
+
+
+def columns_of(rows: Iterable[Row]) -> dict[str, int]:
+    counts = Counter(name for row in rows for name, value in row.items() if value)
+    return {name: at for at, name in enumerate(sorted(name for name, count in counts.items() if count >= _LEAST_ROWS))}

@@ -1,7 +1,7 @@
 """Fit `builtin`'s descent and decision to labelled notes. Each note's features come from what the others teach."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from treecoder.candidates.network import probability
 from treecoder.errors import InputError
 from treecoder.fitting.examples import Example
-from treecoder.fitting.learners import fit_traits, fit_trees
+from treecoder.fitting.learners import columns_of, fit_traits, fit_trees
 from treecoder.fitting.priors import learn_priors
 from treecoder.judges.builtin.decision import Decision, LogOdds
 from treecoder.judges.builtin.descent import Descent, with_seventh
@@ -28,7 +28,6 @@ FEWEST_NOTES = 20
 _FOLDS, _CHECK_FOLDS = 10, 5
 _UNSETTLED = 0.25
 """The weight of a code that the gold leaves to the coder."""
-_LEAST_ROWS = 10
 _TOLERANCE = 0.02
 """The share of micro-F1 that is given up for a lower threshold, at which many more rare codes are found."""
 _LEAST_TO_BILL = 0.4
@@ -82,7 +81,7 @@ def fit_descent(examples: Sequence[Example]) -> tuple[Descent, list[Descent]]:
             rows += offer.values()
             right += [node in stems for node in offer]
             weights += [example.weight / repeats[candidate.node] ** 0.5] * len(offer)
-    columns = _columns(rows)
+    columns = columns_of(rows)
     trees = fit_trees(matrix(rows, columns), np.array(right), np.array(weights), columns, 120)
     return Descent(trees, moves(-1)), [Descent(trees, each) for each in by_fold]
 
@@ -102,7 +101,7 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
     trusted = weights * np.where(settled, 1, _UNSETTLED)
     traits, scores = fit_traits([each for one in decisions for each in one.traits], right, trusted, sources % _FOLDS)
     by_note = [part.tolist() for part in np.split(scores, np.cumsum(sizes)[:-1])]
-    columns = _columns(row for one, own in zip(decisions, by_note, strict=True) for row in one.rows(own))
+    columns = columns_of(row for one, own in zip(decisions, by_note, strict=True) for row in one.rows(own))
     tables = [one.table(own, columns) for one, own in zip(decisions, by_note, strict=True)]
     table = np.vstack(tables)
 
@@ -137,8 +136,3 @@ def _fit_decision(examples: Sequence[Example], decisions: Sequence[Decision], pr
 
 def _without(notes: Sequence[T], fold: int) -> list[T]:
     return [each for at, each in enumerate(notes) if at % _FOLDS != fold]
-
-
-def _columns(rows: Iterable[Row]) -> dict[str, int]:
-    counts = Counter(name for row in rows for name, value in row.items() if value)
-    return {name: at for at, name in enumerate(sorted(name for name, count in counts.items() if count >= _LEAST_ROWS))}

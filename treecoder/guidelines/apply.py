@@ -7,6 +7,7 @@ from typing import NamedTuple
 from treecoder.guidelines import combinations, conflicts, specificity
 from treecoder.guidelines.pregnancy import code_delivery, code_newborn, code_pregnancy
 from treecoder.guidelines.principal import OFFERED, rank_principal
+from treecoder.guidelines.procedures import review_procedures
 from treecoder.guidelines.sequence import in_sequence
 from treecoder.guidelines.status import settle_status
 from treecoder.guidelines.worksheet import Worksheet
@@ -52,15 +53,19 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
     counted = [verdict for verdict in verdicts if verdict.is_dropped or case.accepts(verdict)]
     below = [verdict for verdict in verdicts if verdict.probability and not case.accepts(verdict)]
     sheet = Worksheet(case.ontology, case.document, is_stay=case.profile.is_stay)
-    if case.profile.follows_guidelines:
+    is_read = case.model_weight == 1
+    if case.bills_diagnoses:
         for verdict in counted:
             if not verdict.is_dropped and (refusal := settle_status(verdict, case)):
                 verdict.explain("dropped", *refusal)
-        is_read = case.model_weight == 1
         apply_rules(sheet, counted, is_read)
         principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
+    elif case.profile.follows_guidelines:
+        not_done = [verdict for verdict in verdicts if not verdict.probability and verdict.candidate]
+        principal, reported = [], review_procedures(sheet, counted + not_done, is_read)
+        below = [verdict for verdict in below if verdict.status == "present"]
     else:
         sheet.enter(verdict for verdict in counted if verdict.is_dropped)
         principal, reported = [], _best_first(verdict for verdict in counted if not verdict.is_dropped)

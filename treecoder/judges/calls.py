@@ -29,6 +29,9 @@ class Passage:
         self.start, self.end = start, len(case.document.text) if end is None else end
         self.text = case.document.source if (start, end) == (0, None) else case.document.evidence(start, self.end).text
 
+    def prompt(self, templates: Templates, task: str, **values: Any) -> Prompt:
+        return templates.prompt(self.text, task, self.case.is_procedures, **values)
+
     def locate(self, condition: shapes.Condition) -> tuple[Mention, ...]:
         """The places of its quote that best agree with its status and name, the most authoritative first."""
         mentions = [Mention(self.document, *span) for span in self.spans(condition.quote)]
@@ -100,7 +103,7 @@ def plan_calls(templates: Templates, passage: Passage, questions: Sequence[Quest
 
 class _ListCodes(Call):
     def __init__(self, templates: Templates, passage: Passage) -> None:
-        self.prompt = templates.prompt(passage.text, "direct")
+        self.prompt = passage.prompt(templates, "direct")
         self.shape = shapes.checked(shapes.expecting(shapes.CodeList, exact=templates.exact), self._check)
         self._passage, self._root = passage, passage.case.ontology.root
         self._capped = templates.exact
@@ -121,7 +124,7 @@ class _ListCodes(Call):
 
 class _NameConditions(Call):
     def __init__(self, templates: Templates, passage: Passage, question: Name) -> None:
-        self.prompt = templates.prompt(passage.text, "name")
+        self.prompt = passage.prompt(templates, "name")
         shape = shapes.expecting(shapes.Coding, exact=templates.exact)
         self.shape = shape if question.is_test else shapes.checked(shape, self._check)
         self._capped = templates.exact and not question.is_test
@@ -161,7 +164,7 @@ class _DecideEach(Call):
         self._options = question.options
         siblings = self._options == getattr(self._options[0].parent, "children", ())
         titles = [option.title for option in self._options]
-        self.prompt = templates.prompt(passage.text, "choose", options=titles, siblings=siblings)
+        self.prompt = passage.prompt(templates, "choose", options=titles, siblings=siblings)
         shape = shapes.expecting(shapes.Decisions, (len(titles),), exact=templates.exact)
         is_first = self._options == passage.case.ontology.root.children
         self.shape = shapes.checked(shape, self._check) if is_first else shape
@@ -196,7 +199,7 @@ class _Pick(Call):
     ) -> None:
         self._items = items
         shown = [passage.item(*item) for item in items]
-        self.prompt = templates.prompt(passage.text, "pick", items=shown, accepted=_outline(accepted))
+        self.prompt = passage.prompt(templates, "pick", items=shown, accepted=_outline(accepted))
         sizes = tuple(len(options) for _, options in items)
         self.shape = shapes.expecting(shapes.Coding, sizes, exact=templates.exact)
 

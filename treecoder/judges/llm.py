@@ -85,7 +85,7 @@ class LogitsJudge(LlmJudge):
         for choice in choices:
             item = passage.item(choice.about, ()) if choice.about else None
             titles = [f"{option.title}:" for option in choice.options]
-            requests.append((self._templates.prompt(passage.text, "weigh", item=item), titles))
+            requests.append((passage.prompt(self._templates, "weigh", item=item), titles))
         replies = self._model.weigh(requests)
         verdicts = []
         for choice, reply in zip(choices, replies, strict=True):

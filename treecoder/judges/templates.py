@@ -3,6 +3,7 @@
 import hashlib
 import re
 from importlib.resources import files
+from itertools import product
 from typing import Any, NamedTuple
 
 import jinja2
@@ -65,6 +66,7 @@ class Templates:
             if not own.keys() & sources.keys():
                 raise TemplateError(f"{settings.prompts} holds none of the templates: {', '.join(sorted(sources))}.")
             sources |= own
+        self._names = set(sources)
         examples = read_text(settings.examples).strip() if settings.examples else ""
         self.fingerprint = hashlib.sha256(repr((sorted(sources.items()), examples)).encode()).hexdigest()[:8]
         # The sandbox is for templates that others wrote. It takes several times as long over a list of options.
@@ -74,15 +76,18 @@ class Templates:
         )
         strategy = settings.strategy if isinstance(settings.strategy, str) else "guided"  # it asks the same questions
         self._environment.globals.update(profile=settings.profile, strategy=strategy, examples=examples)
-        self._system = self._render("system")
-        for name, values in _SAMPLES:
-            if _SAMPLE_NOTE not in self.prompt(_SAMPLE_NOTE, name, **values).note:
+        self._systems = {is_procedures: self._render("system", is_procedures) for is_procedures in (False, True)}
+        for (name, values), is_procedures in product(_SAMPLES, {False, settings.procedures}):
+            if _SAMPLE_NOTE not in self.prompt(_SAMPLE_NOTE, name, is_procedures, **values).note:
                 raise TemplateError("The template note.jinja must show {{ note }}.")
 
-    def prompt(self, note: str, task: str, **values: Any) -> Prompt:
-        return Prompt(self._system, self._render("note", note=note), self._render(task, **values))
+    def prompt(self, note: str, task: str, is_procedures: bool = False, **values: Any) -> Prompt:
+        shown = self._render("note", is_procedures, note=note)
+        return Prompt(self._systems[is_procedures], shown, self._render(task, is_procedures, **values))
 
-    def _render(self, name: str, **values: Any) -> str:
+    def _render(self, name: str, is_procedures: bool, **values: Any) -> str:
+        if is_procedures and f"procedures-{name}.jinja" in self._names:
+            name = f"procedures-{name}"
         try:
             return self._environment.get_template(f"{name}.jinja").render(values).strip()
         except jinja2.TemplateSyntaxError as error:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, cast
 
 import msgspec
 
@@ -34,7 +34,13 @@ _HOW_TO_ADD = (
 _NOTHING = frozenset({"None", "No Device", "No Qualifier"})
 _SUFFIXES = {"Approach": " Approach", "Contrast": " Contrast"}
 _KINDS: tuple[Kind, ...] = ("root", "chapter", "block", "subcategory", "category")
-_SIDE = re.compile(r"(?:, )?\b(?:Left|Right|Bilateral)\b ?")
+_BESIDE_THE_POINT = re.compile(r"\b(?:left|right|bilateral|approach|contrast)\b|(?:ies|es|is|s|y|e)\b")
+
+
+@cache
+def value_of(label: str) -> str:
+    """What a character means, without its side or its number: "Ovary, Left" and "Ovaries, Bilateral" are one value."""
+    return " ".join(re.findall(r"\w+", _BESIDE_THE_POINT.sub("", label.lower())))
 
 
 class Procedure(Node):
@@ -53,6 +59,10 @@ class Procedure(Node):
     def labels(self) -> tuple[str, ...]:
         """What each of its characters means."""
         return (*self.parent.labels, self.label) if self.parent else ()
+
+    @cached_property
+    def values(self) -> tuple[str, ...]:
+        return tuple(map(value_of, self.labels))
 
     @property
     def title(self) -> str:
@@ -74,19 +84,25 @@ class Procedure(Node):
         return titles.side(self.labels[PART]) if len(self.code) > PART else None
 
     @cached_property
-    def twins(self) -> dict[titles.Side | None, Node]:
+    def twins(self) -> dict[titles.Side | None, Self]:
         if len(self.code) <= PART:
             return {}
-        parts = self.path[OPERATION]._parts[_SIDE.sub("", self.labels[PART]).rstrip("s")]
+        parts = self.path[OPERATION]._parts[self.values[PART]]
         found = (self._ontology.get(part.code + self.code[PART + 1 :]) for part in parts if len(parts) > 1)
-        return {twin.side: twin for twin in found if twin}
+        return {twin.side: cast(Self, twin) for twin in found if twin}
+
+    def relatives(self) -> Iterator[Node]:
+        """The same body part's, and those of the table's other body parts that end in the same way."""
+        yield from super().relatives()
+        for part in self.path[OPERATION].children if len(self.code) >= PART else ():
+            yield (self._ontology.nearest(part.code + self.code[APPROACH:]) or part).default
 
     @cached_property
     def _parts(self) -> dict[str, list["Procedure"]]:
-        """A table's body parts, by their names without a side."""
+        """A table's body parts, by value."""
         parts: dict[str, list[Procedure]] = {}
         for part in self.children:
-            parts.setdefault(_SIDE.sub("", part.label).rstrip("s"), []).append(part)
+            parts.setdefault(part.values[PART], []).append(part)
         return parts
 
 
@@ -94,9 +110,21 @@ class ProcedureTree(Ontology):
     system = "ICD-10-PCS"
     node_type = Procedure
 
+    if TYPE_CHECKING:
+
+        def __getitem__(self, code: str) -> Procedure: ...
+        def get(self, code: str) -> Procedure | None: ...
+        @property
+        def root(self) -> Procedure: ...
+
     @staticmethod
     def spelled(code: str) -> str:
         return code.strip().upper().replace(".", "").rstrip("-")
+
+    @property
+    def labels(self) -> set[str]:
+        """Each meaning that a character can have."""
+        return set(self._columns.titles) - _NOTHING
 
 
 def procedure_release(day: date | None = None) -> str:
@@ -131,6 +159,16 @@ def _load(release: str, sources: tuple[Path, ...], folder: Path) -> ProcedureTre
 
     compile_once(folder, write)
     return ProcedureTree(release, msgspec.msgpack.decode((folder / "tree.msgpack").read_bytes(), type=StoredTree))
+
+
+def is_whole(tables: "Element") -> bool:
+    """Whether each row gives seven characters."""
+    rows = (
+        (*table.findall("axis"), *row.findall("axis"))
+        for table in tables.iter("pcsTable")
+        for row in table.iter("pcsRow")
+    )
+    return all(len(axes) == QUALIFIER + 1 and all({*map(len, _values(axis))} == {1} for axis in axes) for axes in rows)
 
 
 def _compile(tables: "Element", definitions: "Element | None" = None) -> StoredTree:

@@ -36,8 +36,8 @@ def read_parts(source: str) -> list[Part]:
         root = parse_xml(content, source)
         if part := _part(root):
             version = (root.findtext("version") or "").strip()
-            if part in _PCS_PARTS.values() and not re.fullmatch(r"\d{4}", version):
-                raise InputError(f"{source} does not give its year in <version>. Give CMS's file as published.")
+            if part in _PCS_PARTS.values() and not (re.fullmatch(r"\d{4}", version) and pcs.is_whole(root)):
+                raise InputError(f"{source} lacks its year, or part of a table. Give CMS's file as it was published.")
             parts.append(Part(part, content, version, bool(_APRIL.search(f"{place} {name}"))))
     if not parts:
         raise InputError(f"{source} holds no tabular list, tables or index. Give the CDC's or CMS's zip of XML files.")

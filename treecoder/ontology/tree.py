@@ -1,6 +1,6 @@
 """The tree of chapters, blocks, categories and codes, with its instructional notes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast
 
@@ -152,7 +152,7 @@ class Node:
         return titles.side(self.title)
 
     @property
-    def twins(self) -> dict[titles.Side | None, "Node"]:
+    def twins(self) -> Mapping[titles.Side | None, "Node"]:
         """The codes for the same condition on each side, with None for the unspecified one. Empty if it has no side."""
         return self.category._twins.get(self, {}) if self.category else {}
 
@@ -194,12 +194,16 @@ class Node:
             if kind in (None, note.kind) and (note.kind != "inclusion" or node is self)
         ]
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Self]:
         """This node and all below it, in tabular order."""
-        return map(self._ontology.at, range(self._index, self._end))
+        return cast(Iterator[Self], map(self._ontology.at, range(self._index, self._end)))
 
-    def leaves(self) -> Iterator["Node"]:
+    def leaves(self) -> Iterator[Self]:
         return (node for node in self.walk() if node.billable)
+
+    def relatives(self) -> Iterator["Node"]:
+        """The billable codes that a slip of a character or two could have meant."""
+        return self.category.leaves() if self.category else iter(())
 
 
 class Ontology:

@@ -1,9 +1,11 @@
 const GROUPS = {
   reported: "Reported",
+  procedure: "Procedures",
   missed: "In the gold, not reported",
   added: "Added in review",
   dropped: "Set aside",
   runner: "Below the threshold",
+  undone: "Procedures not reported",
 };
 
 /** What is on the screen: a note's number, listing and data, its codes of every group, and the one picked. */
@@ -65,9 +67,10 @@ function itemsOf(note, listing) {
     ...note.codes.map((code) => ({ ...code, group: "reported" })),
     ...note.dropped.map((code) => ({ ...code, group: "dropped" })),
     ...note.runnersUp.map((code) => ({ ...code, group: "runner" })),
+    ...note.procedures,
   ];
   const ensure = (code, group) => {
-    const known = found.find((item) => item.code === code);
+    const known = found.find((item) => item.code === code && !item.node);
     if (!known) found.push({ code, group, description: nodes.get(code)?.title ?? "", spans: [], reasons: [] });
     else if (group === "missed" && known.group !== "reported") known.group = group;
   };
@@ -117,7 +120,7 @@ function mark(words, items) {
   const element = make(
     "mark",
     {
-      className: items[0].group === "reported" ? "" : "aside",
+      className: ["reported", "procedure"].includes(items[0].group) ? "" : "aside",
       title: items.map((item) => `${item.code} ${item.description}`).join("\n"),
       role: "button",
       tabIndex: 0,
@@ -145,7 +148,7 @@ function tagsOf(item) {
   const verdict = item.group === "missed" ? "miss" : gold?.includes(item.code) ? "hit" : "false";
   return [
     gold && ["reported", "missed"].includes(item.group) && span(`tag ${verdict}`, verdict),
-    rank === 0 && span("tag first", "principal"),
+    (rank === 0 || (item.group === "procedure" && item.code === view.note.procedures[0].code)) && span("tag first", "principal"),
     item.status && item.status !== "present" && span("tag", item.status),
     ...[...new Set(item.reasons.map((reason) => reason.action))]
       .filter((action) => action !== "dropped" || item.group !== "dropped")
@@ -163,7 +166,7 @@ function drawItem(item) {
     span("name", item.description, " ", tagsOf(item)),
     span("score", item.score?.toFixed(2)),
   );
-  item.isDecidable = ["reported", "missed"].includes(item.group) || isBillable(item.code);
+  item.isDecidable = ["reported", "missed"].includes(item.group) || (!item.node && isBillable(item.code));
   item.choices = item.isDecidable ? [choice("yes", "Accept", "✓", true), choice("no", "Reject", "✕", false)] : [];
   item.row = make("div", { className: `item ${item.group}` }, item.button, item.choices);
   return item.row;

@@ -20,6 +20,8 @@ from treecoder.storage import check_replaceable, replacing
 LARGEST_PAGE = 400_000_000
 
 _START = '<!doctype html>\n<html lang="en" data-generator="treecoder">'
+_PROCEDURE = "procedure:"
+"""Keeps a procedure's node apart from a diagnosis's: B03 is in both trees."""
 _SCRIPTS = ("dom.js", "review.js", "tree.js", "page.js")
 
 
@@ -45,12 +47,16 @@ def write_report(
     named = {code["code"] for note in notes for part in ("codes", "dropped", "runnersUp") for code in note[part]}
     named.update(verdict["code"] for note in notes for verdict in note["rejected"])
     named.update(code for listing in listed for code in listing["gold"] or ())
+    procedures = {code.code for result in results for code in _procedures(result)}
+    releases = sorted({result.procedure_release for result in results} - {""})
+    branches = [branch for ontology in ontologies for branch in _tree(named, ontology)]
+    branches += (branch for release in releases for branch in _tree(procedures, load_ontology(release), _PROCEDURE))
     index = {
         "key": sha256(json.dumps(listed).encode()).hexdigest(),
         "release": ", ".join(ontology.release for ontology in ontologies),
         "withoutResult": {"count": len(without_result), "ids": some(without_result)},
         "notes": listed,
-        "tree": list({branch[0]: branch for ontology in ontologies for branch in _tree(named, ontology)}.values()),
+        "tree": list({branch[0]: branch for branch in branches}.values()),
         "billable": _billable(ontologies),
     }
     head, tail = _frame()
@@ -82,8 +88,13 @@ def _fits(result: Result, text: str) -> bool:
     if saved and not saved.startswith(digest(text)):
         return False
     text = encodable(text)
-    spans = (span for code in (*result.codes, *result.dropped, *result.runners_up) for span in code.evidence)
+    codes = (*result.codes, *result.dropped, *result.runners_up, *_procedures(result))
+    spans = (span for code in codes for span in code.evidence)
     return all(0 <= span.start <= span.end <= len(text) and text[span.start : span.end] == span.text for span in spans)
+
+
+def _procedures(result: Result) -> list[Code]:
+    return [*result.procedures, *result.dropped_procedures, *result.procedure_runners_up]
 
 
 def _listing(result: Result, gold: Sequence[str] | None) -> dict[str, Any]:
@@ -98,6 +109,11 @@ def _note(result: Result, text: str) -> dict[str, Any]:
         "codes": [_code(code) for code in result.codes],
         "dropped": [_code(code) for code in result.dropped],
         "runnersUp": [_code(code) for code in result.runners_up],
+        "procedures": [
+            _code(code)
+            | {"node": _PROCEDURE + code.code, "group": "procedure" if code in result.procedures else "undone"}
+            for code in _procedures(result)
+        ],
         "rejected": _rejected(result),
     }
 
@@ -122,12 +138,14 @@ def _rejected(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def _tree(codes: Iterable[str], ontology: Ontology) -> list[tuple[str, str, str]]:
+def _tree(codes: Iterable[str], ontology: Ontology, prefix: str = "") -> list[tuple[str, str, str]]:
     """The code, parent and title of each node on the way to these codes, and of each of its siblings."""
     on_paths = {step for node in filter(None, map(ontology.get, codes)) for step in node.path}
     forks: set[Node] = {node.parent for node in on_paths if node.parent}
     branches = sorted(((child, fork) for fork in forks for child in fork.children), key=lambda pair: pair[0].index)
-    return [(child.code, fork.code if fork.parent else "", child.title) for child, fork in branches]
+    return [
+        (prefix + child.code, prefix + fork.code if fork.parent else prefix, child.title) for child, fork in branches
+    ]
 
 
 def _billable(ontologies: Iterable[Ontology]) -> dict[str, str]:

@@ -7,9 +7,9 @@ const pathTo = (code) => (nodes.has(code) ? [...pathTo(nodes.get(code).parent), 
 
 /** The traced refusals that bear on a code, by the depth at which they leave its path. */
 function rejectedBeside(item, rejected) {
-  const path = pathTo(item.code);
+  const path = pathTo(item.node ?? item.code);
   const found = new Map();
-  for (const verdict of rejected) {
+  for (const verdict of item.node ? [] : rejected) {
     const other = pathTo(verdict.code);
     const depth = other.findIndex((code, at) => code !== path[at]);
     const [from, to] = verdict.about ?? [0, 0];
@@ -21,7 +21,7 @@ function rejectedBeside(item, rejected) {
 }
 
 function branch(code, ...more) {
-  const name = /^\d+$/.test(code) ? `Ch. ${code}` : code;
+  const name = /^\d+$/.test(code) ? `Ch. ${code}` : code.replace("procedure:", "");
   return make("div", { className: "branch" }, make("code", {}, name), span("", nodes.get(code).title, ...more));
 }
 
@@ -32,7 +32,7 @@ function folded(className, summary, branches, open = false) {
 /** The way from the chapter down to a code. Each step lists what the judge rejected there, and what else was left. */
 function drawPath(item, rejected) {
   const beside = rejectedBeside(item, rejected);
-  const steps = pathTo(item.code).map((code, depth) => {
+  const steps = pathTo(item.node ?? item.code).map((code, depth) => {
     const verdicts = beside.get(depth) ?? [];
     const shown = new Set([code, ...verdicts.map((verdict) => verdict.code)]);
     const left = children.get(nodes.get(code).parent).filter((node) => !shown.has(node.code));

@@ -7,12 +7,16 @@ from typing import NamedTuple
 from treecoder.corpus import Notes
 from treecoder.errors import InputError
 from treecoder.judges.builtin import BuiltinJudge
+from treecoder.judges.builtin.lexical import LexicalJudge
+from treecoder.judges.builtin.procedures import ProcedureJudge
 from treecoder.judges.gold import GoldJudge, Transcriber
 from treecoder.judges.templates import Templates
 from treecoder.models.endpoint import Endpoint
 from treecoder.models.load import load_model
 from treecoder.models.spending import Spending
 from treecoder.ontology import load_ontology
+from treecoder.ontology.pcs import load_procedures
+from treecoder.profiles import PROFILES
 from treecoder.questions import Case, Choose, Name, Verdict
 from treecoder.runs.inputs import check_note, encodable
 from treecoder.runs.run import Shard
@@ -55,8 +59,9 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
     sample = {ids[number * len(ids) // SAMPLE] for number in range(SAMPLE)}
     family = Endpoint(settings).family if str(settings.model).startswith("openai:") else load_model(settings).family
     templates = Templates(family, settings)
-    ontology = load_ontology(settings.release)
-    builtin = BuiltinJudge(ontology, settings)
+    sources: list[LexicalJudge] = [BuiltinJudge(load_ontology(settings.release), settings)]
+    if settings.procedures:
+        sources.append(ProcedureJudge(load_procedures(), PROFILES[settings.profile]))
     total = Spending()
     for note in (note for note in notes if note.id in sample):
         try:
@@ -64,12 +69,13 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
         except InputError:
             continue
         document = Document(encodable(note.text))
-        accepted = [each for each in builtin.opinion(document) if each.probability >= builtin.threshold]
-        judge = Transcriber(_StandIn(accepted), templates)
-        run_search(Search(document, ontology, settings, judge, builtin), judge)
-        for prompt, answer in judge.exchanges:
-            read = sum(map(len, astuple(prompt)))
-            total += Spending(1, _tokens(read), _tokens(len(answer.model_dump_json())))
+        for builtin in sources:
+            accepted = [each for each in builtin.opinion(document) if each.probability >= builtin.threshold]
+            judge = Transcriber(_StandIn(accepted), templates)
+            run_search(Search(document, builtin.ontology, settings, judge, builtin), judge)
+            for prompt, answer in judge.exchanges:
+                read = sum(map(len, astuple(prompt)))
+                total += Spending(1, _tokens(read), _tokens(len(answer.model_dump_json())))
     scaled = (round(count * len(ids) / len(sample)) for count in astuple(total))
     return Estimate(len(ids), len(sample), Spending(*scaled))
 

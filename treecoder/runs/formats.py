@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from treecoder.errors import InputError, SettingsError
-from treecoder.result import Result
+from treecoder.result import Code, Result
 
 _COLUMNS = {
     "id": "string",
@@ -25,6 +25,7 @@ _COLUMNS = {
     "release": "string",
     "signature": "string",
     "notice": "string",
+    "kind": "string",
 }
 _ROWS_A_GROUP = 20_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -35,12 +36,18 @@ _LONGEST_EVIDENCE = 30_000
 def _rows(result: Result) -> Iterator[dict[str, Any]]:
     """A row for each code. A note with none, failed or not, still has a row."""
     note = result.model_dump(include=set(_COLUMNS))
-    if not result.codes:
+    if not (result.codes or result.procedures):
         yield note
     for code in result.codes:
         rank = result.principal.index(code.code) + 1 if code.code in result.principal else None
-        evidence = " | ".join(dict.fromkeys(span.text for span in code.evidence))[:_LONGEST_EVIDENCE]
-        yield note | code.model_dump(include=set(_COLUMNS)) | {"evidence": evidence, "principal_rank": rank}
+        yield note | _cells(code) | {"principal_rank": rank, "kind": "diagnosis"}
+    for code in result.procedures:
+        yield note | _cells(code) | {"release": result.procedure_release, "kind": "procedure"}
+
+
+def _cells(code: Code) -> dict[str, Any]:
+    evidence = " | ".join(dict.fromkeys(span.text for span in code.evidence))[:_LONGEST_EVIDENCE]
+    return code.model_dump(include=set(_COLUMNS)) | {"evidence": evidence}
 
 
 def _write_jsonl(results: Iterable[Result], file: BinaryIO) -> None:
@@ -73,11 +80,14 @@ def _write_parquet(results: Iterable[Result], file: BinaryIO) -> None:
 
 
 def _write_codiesp(results: Iterable[Result], file: BinaryIO) -> None:
-    """Its scorer ranks by line order, so runners-up follow the codes."""
+    """Its scorer ranks by line order, so runners-up follow the codes. Procedures are a task of their own there."""
     for result in results:
         if not result.complete:
             raise InputError(f"Note {result.id} is incomplete, which CodiEsp's format cannot show: {result.error}")
-        ranked = sorted(result.codes, key=lambda code: -code.score) + result.runners_up
+        codes, runners_up = result.codes, result.runners_up
+        if result.procedure_release:
+            codes, runners_up = result.procedures, result.procedure_runners_up
+        ranked = sorted(codes, key=lambda code: -code.score) + runners_up
         file.write("".join(f"{result.id}\t{code.code.lower()}\n" for code in ranked).encode())
 
 

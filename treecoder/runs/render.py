@@ -33,18 +33,24 @@ class TextTable:
             yield from self._code(code)
         if result.principal:
             yield f"Likeliest principal diagnosis: {', then '.join(result.principal)}"
+        if result.procedure_release:
+            yield f"\n{self._bold('Procedures')}" if result.procedures else "\nNo procedures."
+        for code in result.procedures:
+            yield from self._code(code)
         if result.notice:
             yield printable(result.notice)
         if result.truncated:
             yield "The search stopped at its limit on questions, so codes may be missing."
-        for title, codes in (("Runners-up", result.runners_up), ("Dropped", result.dropped if self._explain else [])):
+        dropped = result.dropped + result.dropped_procedures if self._explain else []
+        for title, codes in (("Runners-up", result.runners_up + result.procedure_runners_up), ("Dropped", dropped)):
             if codes:
                 yield f"\n{self._bold(title)}"
             for code in codes:
                 yield from self._code(code)
-        if result.trace:
-            yield f"\n{self._bold('Trace')}"
-            yield from _trace(result.trace)
+        for title, trace in (("Trace", result.trace), ("Trace of the procedures", result.procedure_trace)):
+            if trace:
+                yield f"\n{self._bold(title)}"
+                yield from _trace(trace)
 
     def _code(self, code: Code) -> Iterator[str]:
         title, *rest = self._wrapped(code.description) or [""]

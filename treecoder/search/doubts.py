@@ -36,7 +36,8 @@ def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
     doubts = []
     for verdict in placed:
         is_valid = verdict.node.billable and (not verdict.code or search.ontology.is_billable(verdict.code))
-        has_one_code = search.profile.follows_guidelines or not is_valid  # each mention may have a code of its own
+        # Under `mentions`, each mention of a condition may have a code of its own.
+        has_one_code = search.profile.follows_guidelines or search.is_procedures or not is_valid
         rivals = [each for each in unclaimed if has_one_code and _is_same_condition(each, verdict)]
         unclaimed = [each for each in unclaimed if each not in rivals]
         if is_valid and verdict.probability < _UNLIKELY:
@@ -47,7 +48,7 @@ def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
             *_by_name(search, verdict, is_valid),
             *_by_builtin(search, verdict, rivals, is_valid),
         ]
-        if verdict.status == "historical" and search.profile.follows_guidelines and is_valid:
+        if verdict.status == "historical" and search.bills_diagnoses and is_valid:
             anchors += filter(None, [history_of(verdict.node, search.ontology)])
         if is_valid and not anchors:
             search.found.append(verdict)
@@ -68,7 +69,7 @@ def _unclaimed(search: Search, placed: Sequence[Verdict]) -> list[Verdict]:
     given = {verdict.node for verdict in placed}
     least = min(_DETAIL, search.profile.confident)
     likely = [each for each in search.opinion if each.probability >= least and each.node not in given]
-    if not search.profile.follows_guidelines:
+    if not search.bills_diagnoses:
         return likely
     accepted = [each.node for each in placed if each.node.billable and each.probability >= _UNLIKELY]
     sheet = review_codes([*accepted, *(each.node for each in likely)], search.ontology)
@@ -110,7 +111,7 @@ def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:
     looked_up = [each.node for each in search.look_up(verdict.name)[:_LOOKED_UP]] if name and own < 1 else []
     if not name or own == 1 or (is_valid and node in looked_up[:1]):
         return []
-    relatives = [*(node.category.leaves() if node.category else ()), *looked_up]
+    relatives = [*node.relatives(), *looked_up]
     best = max(relatives, key=lambda each: (_fit(name, each), each.code[7:] == node.code[7:]), default=node)
     return [best] * (_fit(name, best) > own + _BETTER_FIT) + ([] if own else looked_up)
 

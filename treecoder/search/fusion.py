@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from treecoder.ontology import Node
 from treecoder.questions import Verdict
 from treecoder.search.state import Search
 
@@ -14,14 +15,19 @@ _UNRANKED = -3.0
 
 def fuse(search: Search) -> list[Verdict]:
     """Rescore the model's verdicts, and add each of `builtin`'s codes that it passed over."""
-    theirs = {each.node: each for each in search.opinion if each.probability}
-    taken = {verdict.node for verdict in search.found}
+
+    def weighed(verdict: Verdict) -> Node | None:
+        """`builtin` scores a procedure by its first four characters."""
+        return verdict.node.category if search.is_procedures else verdict.node
+
+    theirs = {weighed(each): each for each in search.opinion if each.probability}
+    taken = set(map(weighed, search.found))
     passed_over = [
-        Verdict(0.0, node, each.status, each.mentions)
+        Verdict(0.0, each.node, each.status, each.mentions)
         for node, each in theirs.items()
         if node not in taken and each.probability >= _LEAST
     ]
-    return [_fused(search, each, theirs.get(each.node)) for each in (*search.found, *passed_over)]
+    return [_fused(search, each, theirs.get(weighed(each))) for each in (*search.found, *passed_over)]
 
 
 def _fused(search: Search, own: Verdict, theirs: Verdict | None) -> Verdict:

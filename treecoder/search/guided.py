@@ -41,8 +41,10 @@ def consult(search: Search) -> Rounds:
     [named] = yield [Name()]
     if any(verdict.candidate for verdict in named):  # `builtin` takes each of its own down the tree
         doubts = [Doubt(verdict, (verdict.node,)) for verdict in named]
+    elif named or (search.is_procedures and search.usage.calls):
+        doubts = place(search, _quoted(search, named))
     else:
-        doubts = place(search, _quoted(search, named)) if named else _about_candidates(search, _WORTH_ASKING)
+        doubts = _about_candidates(search, _WORTH_ASKING)
     yield from _descend(search, doubts, search.most_rounds - 1)
 
 
@@ -81,7 +83,7 @@ def _keep_first_answer(search: Search, verdict: Verdict) -> None:
 
 def _settle_time(search: Search, picked: Verdict, options: Sequence[Node]) -> None:
     """A judge that saw the history code and passed it over means the condition itself."""
-    if search.profile.follows_guidelines and history_of(picked.node, search.ontology) in options:
+    if search.bills_diagnoses and history_of(picked.node, search.ontology) in options:
         picked.status = "present"
 
 
@@ -101,7 +103,7 @@ def _about_candidates(search: Search, floor: float) -> list[Doubt]:
     found: dict[Mention, tuple[Verdict, list[Node]]] = {}
     seen = set()
     for mention, node, score, *_ in search.candidates:
-        is_billed, status = search.profile.follows_guidelines, mention.status
+        is_billed, status = search.bills_diagnoses, mention.status
         if score >= floor and (node, status) not in seen and not (is_billed and status == "negated"):
             seen.add((node, status))
             past = history_of(node, search.ontology) if is_billed and status == "historical" else None

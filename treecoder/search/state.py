@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Generator, Iterable, Sequence
 from functools import cached_property
-from typing import Protocol, cast
 
+from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.ontology import Node, Ontology
 from treecoder.profiles import PROFILES
-from treecoder.questions import Candidate, Case, Judge, Question, Verdict
+from treecoder.questions import Case, Judge, Question, Verdict
 from treecoder.result import Code, Trace, Usage
 from treecoder.settings import PAID_QUESTIONS, Settings
 from treecoder.text import Document
@@ -19,22 +19,6 @@ Rounds = Generator[Sequence[Question], list[list[Verdict]], None]
 _SURE = 0.9
 
 
-class CandidateSource(Protocol):
-    threshold: float
-
-    def candidates(self, document: Document) -> Sequence[Candidate]:
-        """Where the note's words enter the tree."""
-
-    def suggestions(self, document: Document) -> Sequence[Candidate]:
-        """The billable codes that those lead to, best first."""
-
-    def opinion(self, document: Document) -> list[Verdict]:
-        """How it would code the note by itself."""
-
-    def look_up(self, phrase: str) -> Sequence[Candidate]:
-        """The billable codes for a condition's name alone, best first."""
-
-
 class Search(Case):
     """The search of one note."""
 
@@ -44,11 +28,11 @@ class Search(Case):
         ontology: Ontology,
         settings: Settings,
         judge: Judge,
-        source: CandidateSource,
+        source: LexicalJudge,
         model_weight: float = 1.0,
     ) -> None:
         """Another judge enters the tree at the codes that `source` itself would reach."""
-        is_builtin = source is cast(object, judge)
+        is_builtin = source is judge
         find_candidates = source.candidates if is_builtin else source.suggestions
         threshold = judge.threshold if settings.threshold is None else settings.threshold
         super().__init__(document, ontology, PROFILES[settings.profile], threshold, find_candidates)
@@ -71,7 +55,9 @@ class Search(Case):
         return self._source.opinion(self.document)
 
     def plainly_codable(self, start: int, end: int) -> bool:
-        return any(each.probability >= _SURE and start <= each.mention.start < end for each in self.opinion)
+        """That a note tells of no procedure is common, and no sign of failure."""
+        opinion = () if self.is_procedures else self.opinion
+        return any(each.probability >= _SURE and start <= each.mention.start < end for each in opinion)
 
     def find(self, verdicts: Iterable[Verdict]) -> None:
         """Keep the verdicts on billable codes."""

@@ -1,4 +1,4 @@
-"""`builtin` names the candidates that a note's words suggest, takes each down the tree, and weighs what it reaches."""
+"""`builtin` for diagnoses: it takes each candidate down the tree, and weighs what it reaches."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,11 +7,11 @@ from treecoder.candidates.scoring import PARTIAL, by_node, discounted
 from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
 from treecoder.judges.builtin.following import following
+from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
 from treecoder.ontology import Ontology
 from treecoder.profiles import PROFILES
-from treecoder.questions import Answers, Assess, Candidate, Case, Choose, Judge, Name, Question, Verdict
-from treecoder.result import Usage
+from treecoder.questions import Assess, Candidate, Case, Verdict
 from treecoder.settings import Settings
 from treecoder.text import Document
 
@@ -20,13 +20,10 @@ _ALWAYS_KEPT = 0.05
 """A suggestion of this score is kept however long the note is."""
 
 
-class BuiltinJudge(Judge):
-    costs_calls = False
-    fingerprint = "builtin"
-
+class BuiltinJudge(LexicalJudge):
     def __init__(self, ontology: Ontology, settings: Settings, partial: bool = False) -> None:
         """With `partial`, it finds partial matches too, whatever the settings."""
-        self._ontology, self._profile = ontology, PROFILES[settings.profile]
+        self.ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
         shipped, shipped_digest = shipped_weights(self._profile)
         fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
@@ -41,27 +38,6 @@ class BuiltinJudge(Judge):
 
     def candidates(self, document: Document) -> list[Candidate]:
         return self.finder.candidates(document, partial=self.partial, by_meaning=self.partial)
-
-    def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
-        """A round's candidates go down the tree together, since each is read in the light of the others."""
-        waiting = {
-            id(each) for question in questions if isinstance(question, Choose) for each in _subjects(case, question)
-        }
-        is_new = not waiting.isdisjoint(map(id, case.candidates))
-        reached = dict(zip(map(id, case.candidates), self.descend(case.candidates), strict=True)) if is_new else {}
-        verdicts = [
-            _choose(question, (code for each in _subjects(case, question) for code in reached.get(id(each), [each])))
-            if isinstance(question, Choose)
-            else self._answer(case, question)
-            for question in questions
-        ]
-        return Answers(verdicts, Usage())
-
-    def name(self, case: Case, question: Name) -> list[Verdict]:
-        return list(map(Verdict.on, case.candidates))
-
-    def choose(self, case: Case, question: Choose) -> list[Verdict]:
-        return self.answer(case, [question]).verdicts[0]
 
     def assess(self, case: Case, question: Assess) -> list[Verdict]:
         """A code that some other strategy reached without a candidate keeps its probability."""
@@ -83,13 +59,13 @@ class BuiltinJudge(Judge):
         reached = [each for own in self.descend(self.candidates(document)) for each in own]
         if self._profile.follows_guidelines and not self._fitted:  # what is reportable is for the other judge to say
             return _best(_by_wording(reached))
-        verdicts = self._decide(Case(document, self._ontology, self._profile, 0), reached)
+        verdicts = self._decide(Case(document, self.ontology, self._profile, 0), reached)
         weighed = [Candidate(mention, each.node, each.probability) for each in verdicts for mention in each.mentions]
         return _best(weighed + _by_wording(each for each in reached if not is_weighed(each)))
 
     def opinion(self, document: Document) -> list[Verdict]:
         reached = sorted((each for own in self.descend(self.candidates(document)) for each in own), key=_in_order)
-        return self._decide(Case(document, self._ontology, self._profile, self.threshold), reached)
+        return self._decide(Case(document, self.ontology, self._profile, self.threshold), reached)
 
     def look_up(self, phrase: str) -> list[Candidate]:
         document = Document(phrase)
@@ -100,22 +76,6 @@ class BuiltinJudge(Judge):
         """Partial matches that the weights were not fitted on change no code."""
         weighed = [each for each in reached if (is_weighed(each) if self._weighs_partial else each.exact)]
         return decide(case, weighed, self.shipped, self._fitted)
-
-
-def _subjects(case: Case, question: Choose) -> Iterable[Candidate]:
-    about = question.about
-    if not about:
-        return case.candidates
-    if about.candidate:
-        return [about.candidate]
-    return (each for each in case.candidates if each.exact and each.mention.overlaps(about.mention))
-
-
-def _choose(question: Choose, reached: Iterable[Candidate]) -> list[Verdict]:
-    """The deepest option on the way to each code. How likely that code is to be reported is left to `assess`."""
-    options = set(question.options)
-    deepest = ((each, next((node for node in reversed(each.node.path) if node in options), None)) for each in reached)
-    return [Verdict.on(candidate, node=option) for candidate, option in deepest if option]
 
 
 def _in_order(candidate: Candidate) -> tuple[int, int, int]:

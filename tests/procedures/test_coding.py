@@ -1,0 +1,179 @@
+"""Procedures through `Coder`, under `builtin` and a model."""
+
+import csv
+import json
+import shutil
+import textwrap
+
+import pytest
+
+from treecoder import Coder, Result, cli
+from treecoder.corpus import Note
+from treecoder.report import write_report
+
+pytestmark = pytest.mark.usefixtures("tables")
+
+REPORT = """PREOPERATIVE DIAGNOSIS: Acute cholecystitis.
+POSTOPERATIVE DIAGNOSIS: Acute cholecystitis.
+PROCEDURE PERFORMED: Laparoscopic cholecystectomy.
+INDICATIONS: She had an appendectomy in 1998.
+DESCRIPTION OF PROCEDURE: The abdomen was prepped and draped. Trocars were placed, and the liver was inspected. The
+gallbladder was dissected off the liver bed and removed."""
+
+
+def done(result):
+    assert result.complete, result.error
+    return [code.code for code in result.procedures]
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        (REPORT, "0FT44ZZ"),
+        ("Underwent open cholecystectomy on hospital day 2.", "0FT40ZZ"),
+        ("PROCEDURE: Left total knee arthroplasty, cemented.", "0SRD0J9"),
+        ("POSTOPERATIVE DIAGNOSIS: Left inguinal hernia.\nPROCEDURE: Inguinal hernia repair with mesh.", "0YU60JZ"),
+        ("PROCEDURE: Total abdominal hysterectomy and bilateral oophorectomy.", "0UT90ZZ 0UT20ZZ"),
+        ("PROCEDURE: Colonoscopy.", "0DJD8ZZ"),
+        ("PROCEDURE: Colonoscopy with biopsy of the sigmoid colon.", "0DBN8ZX"),
+        ("Hospital course: She required mechanical ventilation for 6 days.", "5A1955Z"),
+        ("Hospital course: She required mechanical ventilation for 48 hours.", "5A1945Z"),
+        ("Laparoscopic appendectomy was performed. History of cholecystectomy. Colonoscopy is planned.", "0DTJ4ZZ"),
+        ("Past surgical history: Appendectomy.\nAssessment: Pneumonia.", ""),
+        ("Pneumonia. Status post cholecystectomy 10 years ago.", ""),
+        ("Gallstones. Scheduled for laparoscopic cholecystectomy next month.", ""),
+        ("Gallstones. She declined cholecystectomy.", ""),
+        ("Anemia. Colonoscopy was not performed.", ""),
+        ("Her mother had a hysterectomy.", ""),
+    ],
+)
+def test_builtin(text, codes):
+    assert done(Coder(procedures=True).code(text)) == codes.split()
+
+
+def test_procedures_leave_the_diagnoses_alone_and_quote_the_note():
+    plain, full = Coder().code(REPORT), Coder(procedures=True).code(REPORT)
+    assert (plain.procedures, plain.procedure_release, full.procedure_release) == ([], "", "pcs-2026")
+    assert plain.codes == full.codes and plain.signature != full.signature
+    spans = full.procedures[0].evidence
+    assert "cholecystectomy" in spans[0].text and all(REPORT[span.start : span.end] == span.text for span in spans)
+    assert Result.model_validate_json(full.model_dump_json()) == full
+
+
+@pytest.mark.parametrize("lay_out", [lambda text: " ".join(text.split()), lambda text: textwrap.fill(text, 40)])
+def test_layout_changes_nothing(lay_out):
+    assert done(Coder(procedures=True).code(lay_out(REPORT))) == ["0FT44ZZ"]
+
+
+def test_what_was_not_done_is_listed_with_its_reason():
+    [dropped] = Coder(procedures=True).code("History of appendectomy.").dropped_procedures
+    assert (dropped.code[:4], dropped.status) == ("0DTJ", "historical") and "before" in dropped.reasons[0].text
+
+
+def test_the_index_adds_names():
+    [best, *_] = Coder(procedures=True).procedures.look_up("Quillfeather operation")
+    assert best.node.code == "0FT00ZZ"
+
+
+def test_the_walk_from_the_root_reaches_the_same_code():
+    assert done(Coder(procedures=True, strategy="paper").code(REPORT)) == ["0FT44ZZ"]
+
+
+def naming(*procedures, pick=None):
+    """A model that gives these procedures, and in a second round the option with the code `pick`."""
+    asked = []
+
+    def model(messages, schema):
+        task = messages[-1]["content"]
+        is_pcs = "ICD-10-PCS" in messages[0]["content"]
+        if "Item 1" not in task:
+            diagnoses = [named("cholecystitis", "Acute cholecystitis", "K81.0")]
+            return json.dumps({"conditions": procedures if is_pcs else diagnoses, "choices": []})
+        asked.extend([task] * is_pcs)
+        numbers = [int(line.split()[0]) for line in task.splitlines() if line.split()[1:2] == [pick]]
+        picks = [{"option": number, "confidence": 90} for number in numbers]
+        choices = [
+            {"n": n + 1, "reason": "", "picks": picks, "status": "present"} for n in range(task.count("\nItem "))
+        ]
+        return json.dumps({"conditions": [], "choices": choices})
+
+    return Coder(model=model, model_weight=1, procedures=True, family="gpt", cache=False), asked
+
+
+def named(quote, name, code, status="present", principal=False):
+    return {"quote": quote, "name": name, "code": code, "status": status, "confidence": 90, "principal": principal}
+
+
+GALLBLADDER = ("cholecystectomy", "Resection, Gallbladder, Percutaneous Endoscopic Approach")
+
+
+def test_a_model_s_valid_answer_stands_in_one_call():
+    past = named("appendectomy", "Resection, Appendix, Open Approach", "0DTJ0ZZ", "historical")
+    liver = named("liver was inspected", "Resection, Liver, Open Approach", "0FT00ZZ", principal=True)
+    coder, asked = naming(past, named(*GALLBLADDER, "0FT44ZZ"), liver)
+    result = coder.code(REPORT)
+    assert (done(result), asked, result.usage.calls) == (["0FT00ZZ", "0FT44ZZ"], [], 2)
+    assert [code.code for code in result.dropped_procedures] == ["0DTJ0ZZ"]
+
+
+@pytest.mark.parametrize("slip", ["0FT48ZZ", "0FT04ZZ", "0FT4", "51.23"])
+def test_the_tree_mends_a_code_that_is_not_in_it_or_does_not_fit_its_name(slip):
+    coder, asked = naming(named(*GALLBLADDER, slip), pick="0FT44ZZ")
+    assert (done(coder.code(REPORT)), len(asked)) == (["0FT44ZZ"], 1)
+
+
+def test_a_model_may_find_no_procedure():
+    coder, asked = naming()
+    result = coder.code(REPORT)
+    assert (done(result), result.notice, len(asked)) == ([], None, 1)
+
+
+def test_both_sides_become_the_bilateral_code():
+    sides = [
+        named("oophorectomy", f"Resection, Ovary, {side}, Open Approach", code)
+        for side, code in (("Right", "0UT00ZZ"), ("Left", "0UT10ZZ"))
+    ]
+    assert done(naming(*sides)[0].code("Cholecystitis. Both ovaries were taken, by oophorectomy.")) == ["0UT20ZZ"]
+
+
+def test_both_requests_go_in_one_file(tmp_path):
+    coder = Coder(model="openai:gpt-x", model_weight=1, procedures=True, requests=tmp_path / "asked")
+    assert not coder.code(REPORT).complete
+    [file] = (tmp_path / "asked").glob("requests-*.jsonl")
+    assert ["ICD-10-PCS" in line for line in file.read_text().splitlines()] == [False, True]
+
+
+def test_the_command_shows_and_saves_them(tmp_path, capsys):
+    (note := tmp_path / "n.txt").write_text(REPORT)
+    assert cli.main(["code", str(note), "--procedures"]) == 0
+    assert "Procedures\n0FT44ZZ" in capsys.readouterr().out
+    assert cli.main(["code", str(note), "--procedures", "-o", str(tmp_path / "out.csv")]) == 0
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        rows = [(row["code"], row["kind"], row["release"]) for row in csv.DictReader(file)]
+    assert (rows[0], rows[-1]) == (("K81.0", "diagnosis", "2027"), ("0FT44ZZ", "procedure", "pcs-2026"))
+
+
+def test_many_notes_give_what_one_does():
+    coder = Coder(procedures=True)
+    assert list(coder.stream([Note("a", REPORT)])) == [coder.code(REPORT, "a")]
+
+
+@pytest.mark.real
+def test_the_report_shows_their_words_and_path(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    write_report(tmp_path / "r.html", [Coder(procedures=True).code(REPORT, "a")], {"a": REPORT})
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto((tmp_path / "r.html").as_uri())
+        page.locator(".item.procedure .pick").click()
+        assert "cholecystectomy" in page.locator("mark.picked").first.inner_text()
+        assert page.locator(".path > li > .branch code").all_inner_texts() == ["0FT44ZZ"[:n] for n in range(1, 8)]
+
+
+@pytest.mark.real
+def test_a_drg_needs_no_procedures_typed_in(tmp_path, capsys):
+    (note := tmp_path / "n.txt").write_text(REPORT)
+    assert cli.main(["drg", str(note), "--age", "40", "--sex", "f", "--discharge-status", "home", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["procedures"], found["candidates"][0]["drg"]) == (["0FT44ZZ"], "419")

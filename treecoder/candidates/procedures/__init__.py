@@ -1,0 +1,1 @@
+"""Where a note's words suggest entering ICD-10-PCS."""

@@ -1,0 +1,122 @@
+"""Which of the categories that a note suggests were done, and which code of each."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from treecoder.candidates.network import probability
+from treecoder.candidates.procedures.leads import Lead, Reading
+from treecoder.judges.builtin.procedures.details import describe_codes
+from treecoder.judges.builtin.procedures.features import Context, Described
+from treecoder.judges.builtin.procedures.weights import Scorer
+from treecoder.judges.builtin.trees import Row
+from treecoder.ontology.pcs import OPERATION, PART, Procedure
+from treecoder.profiles import Profile
+from treecoder.result import Status
+from treecoder.text import Mention
+
+_NONE = -9.0
+_LEAST_BY_TRAITS = -5.5
+"""Below these log-odds, a category is not shown to the trees."""
+_MOST_LEADS = 12
+
+
+class Offer(NamedTuple):
+    category: Procedure
+    leads: list[Lead]
+    """The strongest first."""
+    described: Described
+
+
+class Offers:
+    """A note's categories, less those whose every lead is of something not done now."""
+
+    def __init__(self, reading: Reading, profile: Profile) -> None:
+        self.context = context = Context(reading)
+        self.offers: list[Offer] = []
+        self.barred: list[Lead] = []
+        for category, found in reading.leads.items():
+            found.sort(key=context.strength, reverse=True)
+            leads = [
+                each for each in found if not profile.follows_guidelines or status_of(each.action.mention) == "present"
+            ]
+            if leads:
+                self.offers.append(Offer(category, leads[:_MOST_LEADS], context.describe(category, leads)))
+            elif (lead := found[0]).name and lead.code == lead.name.codes[0] and lead.code.startswith(category.code):
+                self.barred += [lead] * (not lead.action.is_inside and not lead.action.gap)
+
+    def rows(self, scores: Sequence[float]) -> Iterator[tuple[int, Row]]:
+        """The likelier offers by position, each with how its score by its traits stands among its rivals'."""
+        ranked = sorted(
+            (at for at, score in enumerate(scores) if score >= _LEAST_BY_TRAITS), key=lambda at: -scores[at]
+        )
+        groups = {at: _groups(self.offers[at]) for at in ranked}
+        members: dict[tuple[str, object], list[int]] = {}
+        for at in ranked:
+            for group in groups[at].items():
+                members.setdefault(group, []).append(at)
+        expected = float(probability(np.array(scores)).sum())
+        for at in ranked:
+            row = self.offers[at].described.row | {"traits": scores[at], "expected": expected}
+            for name, key in groups[at].items():
+                alike = members[name, key]
+                best = next((scores[other] for other in alike[:2] if other != at), _NONE)
+                row |= {f"best of {name}": best, f"ahead in {name}": scores[at] - best}
+            yield at, row
+
+    def code_of(self, offer: Offer, scorer: Scorer) -> tuple[Procedure, float]:
+        """The category's likeliest code, and the chance that it is the right one."""
+        codes, described = zip(*describe_codes(self.context, offer.category, offer.leads), strict=True)
+        chances = probability(scorer.log_odds(code_rows(described, [scorer.by_traits(d.traits) for d in described])))
+        return codes[int(chances.argmax())], float(chances.max()) if len(codes) > 1 else 1.0
+
+
+def code_rows(described: Sequence[Described], scores: Sequence[float]) -> list[Row]:
+    best, second, *_ = sorted([*scores, _NONE], reverse=True)
+    return [
+        each.row | {"traits": score, "ahead": score - (second if score == best else best)}
+        for each, score in zip(described, scores, strict=True)
+    ]
+
+
+def _groups(offer: Offer) -> dict[str, object]:
+    category, lead = offer.category, offer.leads[0]
+    return {
+        "note": None,
+        "section": category.code[0],
+        "system": category.code[:2],
+        "table": category.code[:PART],
+        "operation": category.values[OPERATION],
+        "part": (category.values[PART], category.side),
+        "sides": (category.code[:PART], category.values[PART]),
+        "sentence": lead.action.sentence,
+        "action": (lead.action.sentence, lead.action.last),
+        "name": (lead.action, lead.name),
+        "site": (lead.site.sentence, lead.site.last) if lead.site else category,
+    }
+
+
+def are_rivals(one: Offer, other: Offer) -> bool:
+    """Whether the other is only a second reading of the first one's words."""
+    if other.category in one.category.twins.values():
+        return "bilateral" in (one.category.side, other.category.side)
+    words = [_words(lead) for lead in one.leads], [_words(lead) for lead in other.leads]
+    is_same_place = one.leads[0].mention.overlaps(other.leads[0].mention)
+    return words[1][0] in words[0] or (is_same_place and words[0][0] in words[1])
+
+
+def _words(lead: Lead) -> tuple[object, ...]:
+    return lead.action, lead.name, lead.site
+
+
+def status_of(mention: Mention) -> Status:
+    """What is plainly not this encounter's is barred. The model weighs the rest, such as "status post"."""
+    is_title = mention.section == "procedures"
+    if "negated" in mention.cues or mention.says("forgone"):
+        return "negated"
+    if mention.assertion.experiencer == "relative" and not is_title:
+        return "family"
+    if "planned" in mention.cues and not is_title:
+        return "uncertain"
+    return "historical" if mention.section == "past" or "history" in mention.cues else "present"

@@ -1,0 +1,37 @@
+"""The fitted models that ship for procedures."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from treecoder.judges.builtin.trees import Row, Trees, matrix
+from treecoder.judges.builtin.weights import SHIPPED
+
+
+class Scorer(msgspec.Struct):
+    """A sparse linear model, whose score is one of the trees' features."""
+
+    traits: dict[str, float]
+    trees: Trees
+
+    def by_traits(self, traits: Sequence[str]) -> float:
+        return self.traits.get("", 0) + sum(self.traits.get(trait, 0) for trait in dict.fromkeys(traits))
+
+    def log_odds(self, rows: Sequence[Row]) -> NDArray[np.float64]:
+        return self.trees.log_odds(matrix(rows, self.trees.columns))
+
+
+class ProcedureWeights(msgspec.Struct, omit_defaults=True):
+    threshold: float
+    categories: Scorer
+    principal: Trees | None = None
+    details: Scorer | None = None
+    """CodiEsp's codes are mostly cut short, so `mentions` has none of its own."""
+
+
+@cache
+def shipped_weights(name: str) -> ProcedureWeights:
+    return msgspec.json.decode((SHIPPED / f"procedures-{name}.json").read_bytes(), type=ProcedureWeights)
