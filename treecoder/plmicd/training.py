@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ from treecoder.threshold import best_threshold
 _FEWEST_NOTES = 10
 _MOST_HELD_OUT = 2000
 _SAMPLE_NOTES = 32
+_WARM_UP_BASE = 3
+"""The epochs of which `warm_up` is a share, when their number is not fixed."""
 _SECONDS_BETWEEN_CHECKPOINTS = 600
 _LEAST_GAIN = 0.02
 """A model has collapsed unless its micro-F1 is this far above that of giving every note the same codes."""
@@ -52,6 +55,12 @@ def rate_factor(step: int, steps: int, warm_up: float) -> float:
     """A linear rise to 1, then a linear fall towards 0."""
     rising = int(steps * warm_up)
     return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)
+
+
+def plateau_factor(step: int, rising: int, scores: Sequence[float]) -> float:
+    """A linear rise to 1, halved after each epoch that was no better than those before it."""
+    stalls = sum(score <= best for score, best in zip(scores[1:], accumulate(scores, max), strict=False))
+    return min((step + 1) / max(rising, 1), 1) * 0.5**stalls
 
 
 def _read_examples(
@@ -109,7 +118,8 @@ class _Run:
             f"{len(self.held_out):,} held-out notes."
         )
         try:
-            for epoch in range(len(self.state.scores), self.recipe.epochs):
+            while not self._done():
+                epoch = len(self.state.scores)
                 self._close_epoch(epoch, self._train_epoch(epoch))
         except FloatingPointError:
             say(f"The loss stopped being a number in epoch {len(self.state.scores) + 1}, so training ends.")
@@ -127,6 +137,12 @@ class _Run:
         self.model.save_description(self.folder)
         (self.folder / checkpoint.FILE).unlink()
         say(f"Kept epoch {self.state.scores.index(best) + 1}, with threshold {card.threshold:.3f}.")
+
+    def _done(self) -> bool:
+        scores = self.state.scores
+        if self.recipe.epochs:
+            return len(scores) >= self.recipe.epochs
+        return bool(scores) and len(scores) - 1 - scores.index(max(scores)) >= self.recipe.patience
 
     def _start(self) -> None:
         if (self.folder / checkpoint.FILE).exists():
@@ -147,7 +163,7 @@ class _Run:
         steps = range(self.state.step, (epoch + 1) * self.epoch_steps)
         self.model.network.train()
         loss = 0.0
-        for step in progress(steps, f"Epoch {epoch + 1} of {self.recipe.epochs}", len(steps)):
+        for step in progress(steps, f"Epoch {epoch + 1}", len(steps)):
             if time.monotonic() - self.saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
             first = step % self.epoch_steps * self.recipe.batch_size
@@ -167,7 +183,10 @@ class _Run:
             losses.append(loss.detach())
         if not math.isfinite(mean := float(torch.stack(losses).mean())):
             raise FloatingPointError
-        factor = rate_factor(step, self.epoch_steps * recipe.epochs, recipe.warm_up)
+        if recipe.epochs:
+            factor = rate_factor(step, self.epoch_steps * recipe.epochs, recipe.warm_up)
+        else:
+            factor = plateau_factor(step, int(self.epoch_steps * _WARM_UP_BASE * recipe.warm_up), self.state.scores)
         for group, peak in zip(self.optimizer.param_groups, (recipe.learning_rate, recipe.label_rate), strict=True):
             group["lr"] = peak * factor
         self.optimizer.step()
@@ -187,7 +206,7 @@ class _Run:
             self.model.save_weights(self.folder)
         self.state.scores.append(f1)
         self._save()
-        say(f"Epoch {epoch + 1} of {self.recipe.epochs}: loss {loss:.2f}, held-out micro-F1 {f1:.3f}")
+        say(f"Epoch {epoch + 1}: loss {loss:.2f}, held-out micro-F1 {f1:.3f}")
 
     def _tune(self, scores: Tensor) -> tuple[float, float]:
         targets = torch.stack([self._targets(example) for example in self.held_out])
@@ -207,7 +226,8 @@ class _Run:
 
 
 def _fingerprint(examples: list[Example], recipe: Recipe) -> str:
-    digest = hashlib.sha256(recipe.model_dump_json().encode())
+    """`patience` changes no update, so a resumed run may have another."""
+    digest = hashlib.sha256(recipe.model_dump_json(exclude={"patience"}).encode())
     for example in examples:
         digest.update(example.tokens.numpy().tobytes() + repr(sorted(example.codes)).encode())
     return digest.hexdigest()
