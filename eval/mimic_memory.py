@@ -1,4 +1,4 @@
-"""Peak memory and time of `treecoder eval` on generated files with the shape and size of MIMIC-IV."""
+"""Peak memory and time on generated files of MIMIC's shape and size: `eval` on MIMIC-IV, or `code` on MIMIC-III."""
 
 import argparse
 import gzip
@@ -14,6 +14,7 @@ import numpy as np
 from treecoder.ontology import load_ontology
 
 ADMISSIONS, NOTES, CODES_PER_ADMISSION, NOTE_CHARACTERS = 546_000, 331_800, 12, 10_500
+EVENTS, SUMMARIES, SUMMARISED, EVENT_CHARACTERS = 2_083_180, 59_652, 52_726, 1_600
 FIRST_ID = 20_000_000
 
 
@@ -34,28 +35,51 @@ def generate(folder: Path, scale: float) -> str:
             diagnoses.write("".join(f"{number // 2},{id},{place},{name}\n" for place, name in enumerate(names, 1)))
             if number % 2 and number < notes:
                 print(json.dumps({"id": str(id), "codes": [codes[pick] for pick in picks[:-5]]}), file=predictions)
-    text = "\n".join(leaves[index].title for index in random.choice(len(leaves), 400))[:NOTE_CHARACTERS]
-    cell = gzip.compress(('"' + text.replace('"', '""') + '"\n').encode())  # gzip members can be joined end to end
+    cell = note_cell(NOTE_CHARACTERS)
     with (folder / "discharge.csv.gz").open("wb") as discharge:
         discharge.write(gzip.compress(b"note_id,subject_id,hadm_id,note_type,note_seq,charttime,storetime,text\n"))
         for number in range(notes):
             start = f"{number // 2}-DS-{number % 2},{number // 2},{FIRST_ID + number},DS,1,2180-05-07,2180-05-09,"
             discharge.write(gzip.compress(start.encode(), 0) + cell)
-    return f"{admissions * CODES_PER_ADMISSION:,} diagnosis rows, {notes:,} notes of {len(text):,} characters"
+    return f"{admissions * CODES_PER_ADMISSION:,} diagnosis rows, {notes:,} notes of {NOTE_CHARACTERS:,} characters"
+
+
+def generate_noteevents(folder: Path, scale: float) -> str:
+    """Reports, then the other kinds of note, and the addenda last. The split is ten admissions."""
+    events, reports, addenda = (int(n * scale) for n in (EVENTS, SUMMARISED, SUMMARIES - SUMMARISED))
+    cells = {"Discharge summary": note_cell(NOTE_CHARACTERS), "Nursing": note_cell(EVENT_CHARACTERS)}
+    with (folder / "NOTEEVENTS.csv.gz").open("wb") as file:
+        file.write(gzip.compress(b"ROW_ID,SUBJECT_ID,HADM_ID,CATEGORY,TEXT\n"))
+        for row in range(events):
+            category = "Nursing" if reports <= row < events - addenda else "Discharge summary"
+            file.write(gzip.compress(f"{row},1,{row % reports},{category},".encode(), 0) + cells[category])
+    (folder / "split.csv").write_text("\n".join(map(str, range(10))))
+    return f"{events:,} rows, {reports:,} admissions"
+
+
+def note_cell(characters: int) -> bytes:
+    """As a gzip member, which can be joined to others end to end."""
+    leaves = list(load_ontology().root.leaves())
+    text = "\n".join(leaves[index].title for index in np.random.default_rng(0).choice(len(leaves), 400))[:characters]
+    return gzip.compress(('"' + text.replace('"', '""') + '"\n').encode())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0, help="share of MIMIC-IV's size (1 needs 1 GB of disk)")
+    parser.add_argument("--scale", type=float, default=1.0, help="share of MIMIC's size (1 needs up to 2 GB of disk)")
+    parser.add_argument("--mimic-iii", action="store_true", help="code ten admissions out of NOTEEVENTS")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        print(generate(Path(folder), parser.parse_args().scale))
-        command = [sys.executable, "-m", "treecoder", "eval", "--gold", folder, "--pred", f"{folder}/predictions.jsonl"]
-        with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
-            assert process.stdout
-            scored = json.load(process.stdout)["notes"]
-            usage = os.wait4(process.pid, 0)[2]
+        print((generate_noteevents if args.mimic_iii else generate)(Path(folder), args.scale))
+        command = ["eval", "--gold", folder, "--pred", f"{folder}/predictions.jsonl"]
+        if args.mimic_iii:
+            command = ["code", folder, "--split-file", f"{folder}/split.csv", "--jobs", "1"]
+        with subprocess.Popen([sys.executable, "-m", "treecoder", *command, "--json"], stdout=subprocess.PIPE) as child:
+            assert child.stdout
+            notes = len(child.stdout.readlines()) if args.mimic_iii else json.load(child.stdout)["notes"]
+            usage = os.wait4(child.pid, 0)[2]
     megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    print(f"{scored:,} notes scored in {usage.ru_utime + usage.ru_stime:.0f} s of CPU, at most {megabytes:.0f} MB")
+    print(f"{notes:,} notes in {usage.ru_utime + usage.ru_stime:.0f} s of CPU, at most {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ import json
 from collections import namedtuple
 
 import pytest
-from support.mimic import write_mimic
+from support.mimic import write_mimic, write_mimic_iii
 from support.plugins import gout_model
 
 from treecoder import Coder
 from treecoder.audit import Auditor
 from treecoder.compare import run_systems
-from treecoder.corpus import Note, read_notes
+from treecoder.corpus import Gold, Note, read_notes
 from treecoder.errors import SettingsError
 from treecoder.runs import Run
 
@@ -38,7 +38,7 @@ def second_is_masked(folder):
 
 
 def evaluated(coder, notes, **options):
-    run_systems(notes, [coder.settings.model], ["direct"], {}, **options)
+    run_systems(notes, {"f": coder.settings.given}, Gold({}), **options)
     return []
 
 
@@ -54,6 +54,7 @@ WAYS = {
     "a run": lambda c, p, **k: Run(c, second_is_masked(p), **k).results(),
     "an audit": lambda c, p, **k: Auditor(**c.settings.given).audit_many({"a": ["M10.9"]}, {"a": MASKED}, **k),
     "eval": lambda c, p, **k: evaluated(c, read_notes(write_mimic(p)), **k),
+    "MIMIC-III": lambda c, p, **k: c.code_many(read_notes(write_mimic_iii(p)), **k),
     "code": lambda c, p, **k: [c.code(MASKED, **k)],
     "acode": lambda c, p, **k: [asyncio.run(c.acode(MASKED, **k))],
 }

@@ -20,6 +20,7 @@ StrategyName = Literal["guided", "paper", "direct"]
 Family = Literal["gpt", "llama"]
 
 PAID_QUESTIONS = 50
+FOR_AN_LLM = ("base_url", "requests", "family", "prompts", "examples")
 
 
 def _path_as_text(value: object) -> object:
@@ -141,7 +142,7 @@ def checked_settings(keywords: Mapping[str, Any]) -> Settings:
     if settings.model == "builtin":
         if settings.strategy == "direct" and settings.judge is None:
             raise SettingsError("The direct strategy needs an LLM. Name one with --model, or use --strategy guided.")
-        for name in ("base_url", "requests", "family", "prompts", "examples"):
+        for name in FOR_AN_LLM:
             if getattr(settings, name) is not None:
                 raise SettingsError(f"--{name.replace('_', '-')} needs an LLM. Name one with --model.")
     return settings

@@ -1,4 +1,5 @@
 import json
+from array import array
 
 import pyarrow
 import pyarrow.feather
@@ -7,7 +8,8 @@ from support.mimic import write_mimic
 
 from treecoder.corpus import Prediction, load_gold, read_gold, read_predictions
 from treecoder.corpus.code_lists import read_conversions, read_labels
-from treecoder.corpus.codes import is_procedure
+from treecoder.corpus.codes import codes_in
+from treecoder.corpus.spelling import is_procedure
 from treecoder.errors import InputError
 from treecoder.result import Code, Result, Usage
 
@@ -51,8 +53,8 @@ def test_procedures_are_counted_and_left_out(write):
 
 def test_no_diagnosis_is_taken_for_a_procedure(ontology):
     assert not [node for node in ontology.root.leaves() if is_procedure(node.code)]
-    assert all(map(is_procedure, ["B21.11ZZ", "5A1.955Z", "XW0.33E5", "HZ2.ZZZZ", "BW0.3", "0TT.B"]))
-    assert not any(map(is_procedure, ["GAR.BAGE", "XXX", "401.9"]))
+    assert all(map(is_procedure, codes_in("B2111ZZ 5a1955z XW0.33E5 HZ2ZZZZ BW03 0TTB 39.61")))
+    assert not any(map(is_procedure, codes_in("GARBAGE, XXX, 401.9, 4019, B020")))
 
 
 @pytest.mark.parametrize(
@@ -151,7 +153,7 @@ def test_the_conversion_table(write):
 def test_results_saved_for_a_spreadsheet_read_back(write):
     text = "id,code,score,complete,truncated,signature\n'-1,I10,0.9,True,True,v1\nb,,,False,False,v1\n"
     assert read_predictions(write("p.csv", text)) == {
-        "-1": Prediction(["I10"], ["I10"], truncated=True, signature="v1"),
+        "-1": Prediction(["I10"], ["I10"], truncated=True, signature="v1", scores=array("f", [0.9])),
         "b": Prediction([], [], complete=False, signature="v1"),
     }
 

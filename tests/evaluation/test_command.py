@@ -2,7 +2,7 @@ import json
 import stat
 
 import pytest
-from support.mimic import write_mimic
+from support.mimic import write_mimic, write_mimic_iii
 from support.scripted_server import ScriptedServer
 
 from treecoder.cli import main
@@ -71,10 +71,11 @@ def test_a_model_is_run_scored_and_saved(treecoder_eval, server, tmp_path):
     assert (system["micro_f1"], system["per_note"]["calls"]) == (0.4, 1)
     assert system["per_note"]["seconds"] > 0
     assert system["losses"] == {"not billable": 1, "not proposed": 1}
-    [saved] = (tmp_path / "runs").iterdir()
+    [saved] = (tmp_path / "runs").glob("*.jsonl")
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert json.loads(treecoder_eval(f"--gold dev --pred {saved} --json").out)["systems"][0]["micro_f1"] == 0.4
-    assert "exists" in treecoder_eval(command, status=1).err
+    assert json.loads(treecoder_eval(command).out)["systems"][0]["micro_f1"] == 0.4
+    assert "made with" in treecoder_eval(f"{command} --threshold 0.9", status=1).err
     assert len(server.requests) == 2
 
 
@@ -93,11 +94,13 @@ def test_each_note_is_coded_under_its_own_profile_unless_one_is_given(treecoder_
 
     def profiles(folder, flags):
         assert "first code" in treecoder_eval(f"--gold g.jsonl {flags} --save {folder}").out
-        lines = map(json.loads, next((tmp_path / folder).iterdir()).read_text().splitlines())
+        lines = map(json.loads, next((tmp_path / folder).glob("*.jsonl")).read_text().splitlines())
         return {line["id"]: line["signature"].partition("profile=")[2].split()[0] for line in lines}
 
     own = profiles("own", server.flags.replace("--profile mentions", ""))
     assert own == {"a": "outpatient", "b": "mentions", "c": "inpatient", "d": "outpatient"}
+    server.requests.clear()
+    assert profiles("own", server.flags.replace("--profile mentions", "")) == own and not server.requests
     assert profiles("given", server.flags) == dict.fromkeys("abcd", "mentions")
 
 
@@ -127,6 +130,98 @@ def test_mimic_leaves_the_machine_only_when_allowed(treecoder_eval, server, tmp_
     assert len(server.requests) == 2
 
 
+def test_each_system_of_a_file_has_its_own_settings(treecoder_eval, server, tmp_path):
+    assert main(["prompts", "mine"]) == 0
+    (tmp_path / "mine/direct.jinja").write_text("List them my way.")
+    assert main(["prompts", "mine"]) == 1 and (tmp_path / "mine/direct.jinja").read_text() == "List them my way."
+    llm = 'model = "openai:test"\nstrategy = "direct"'
+    (tmp_path / "s.toml").write_text(
+        f'base_url = "{server.url}"\ncache = false\n[builtin]\n[shipped]\n{llm}\n'
+        f'["mine 1.0"]\n{llm}\nprompts = "mine"\n[theirs]\npred = "run.tsv"'
+    )
+    out = treecoder_eval("--gold dev --systems s.toml --json").out
+    scores = {system["name"]: system["micro_f1"] for system in json.loads(out[out.index("{") :])["systems"]}
+    assert scores == {"builtin": 0.8, "shipped": 0.4, "mine 1.0": 0.4, "theirs": 0.8}
+    assert ["my way" in str(request) for request in server.requests] == [False, False, True, True]
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_there_is_no_table_while_request_files_wait(treecoder_eval, tmp_path):
+    models = "--model builtin openai:a openai:b --strategy guided direct --base-url http://localhost:8000/v1"
+    out, err = treecoder_eval(f"--gold dev {models} --requests batch --save runs", status=3)
+    assert not out and "requests load batch/openai-b-direct" in err
+    assert treecoder_eval("--gold dev --pred runs/openai-a-direct.jsonl", status=3).out == ""
+
+    reply = {"content": json.dumps({"codes": [{"description": "hypertension", "code": "I10"}]})}
+    response = {"status_code": 200, "body": {"choices": [{"finish_reason": "stop", "message": reply}]}}
+    asked = map(json.loads, (tmp_path / "batch/openai-a-direct/requests-0001.jsonl").read_text().splitlines())
+    answers = (json.dumps({"custom_id": line["custom_id"], "response": response}) + "\n" for line in asked)
+    (tmp_path / "answers.jsonl").write_text("".join(answers))
+    assert main(["requests", "load", "batch/openai-a-direct", "answers.jsonl"]) == 0
+    one = "--model openai:a --strategy direct --base-url http://localhost:8000/v1 --requests batch/openai-a-direct"
+    assert "0.400" in treecoder_eval(f"--gold dev {one} --save runs").out
+
+
+def test_latex_is_one_table_with_the_best_in_bold(treecoder_eval, tmp_path):
+    (tmp_path / "[a_b%&].csv").write_text("id,code,score\na,I10,0.9\n")
+    out = treecoder_eval("--gold dev --pred [a_b%&].csv run.tsv --latex").out
+    first, second = (line for line in out.splitlines() if line.startswith("{"))
+    assert first.startswith(r"{[a\_b\%\&]} & 66.7 & 66.7 & 50.0 & ")
+    assert second.startswith(r"{run} & -- & -- & \textbf{80.0} & ") and second.count("&") == 9
+    assert "notes with no prediction" in out
+
+
+def test_mimic_iii_is_scored_on_both_kinds_under_caml(treecoder_eval, tmp_path):
+    write_mimic_iii(tmp_path / "iii")
+    (tmp_path / "p.json").write_text('{"31": ["396.1", "311", "31.1", "999.9"]}')
+    flags = "--gold iii --train iii --split-file iii/test_full_hadm_ids.csv --pred p.json --json"
+    found = json.loads(treecoder_eval(f"{flags} --protocol caml").out)
+    ours = found["systems"][0]
+    assert (found["system"], found["kind"], found["labels"], found["gold_codes"]) == ("icd9", "both", 10, 4)
+    assert (ours["micro_precision"], ours["micro_recall"], ours["macro_recall"]) == (2 / 3, 1 / 2, 2 / 10)
+    assert {kind: of["micro_precision"] for kind, of in ours["kinds"].items()} == {"diagnoses": 0.5, "procedures": 1}
+    assert json.loads(treecoder_eval(f"{flags} --kind procedures").out)["systems"][0]["micro_f1"] == 2 / 3
+    assert json.loads(treecoder_eval(flags).out)["systems"][0]["micro_f1"] == 2 / 5
+
+
+def test_codiesp_procedures_are_scored_whole_or_cut(treecoder_eval, tmp_path):
+    (tmp_path / "dev/devP.tsv").write_text("a\tb020\na\tbt41zzz\n")
+    (tmp_path / "p.tsv").write_text("a\tb020zzz\na\tbt41zzz\na\tb020yzz\nb\t0ttb0zz\n")
+
+    def precision(flags):
+        return json.loads(treecoder_eval(f"{flags} --pred p.tsv --json").out)["systems"][0]["micro_precision"]
+
+    assert precision("--gold dev --kind procedures") == 1 / 4
+    assert precision("--gold dev --kind procedures --procedure-characters 4 --protocol boyle") == 2 / 3
+    assert precision("--gold dev/devP.tsv --procedure-characters 4") == 1
+    assert "--procedures" in treecoder_eval("--gold dev/devP.tsv --pred run.tsv", status=1).err
+    assert "coded without procedures" in treecoder_eval("--gold dev --procedures --pred run.tsv").out
+
+
+def test_code_takes_the_split(treecoder_eval, tmp_path, capsys):
+    (tmp_path / "split.csv").write_text("id,split\na,train\nb,test\nz,dev\n")
+    assert main(["code", "dev", "--split-file", "split.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["id"] == "b"
+    assert main(["code", "dev", "--split-file", "split.csv", "--split", "dev"]) == 1
+    assert main(["code", "dev", "--split", "train"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[gpt-4.1]\nmodel = "openai:a"', "in quotes"),
+        ('[a]\npred = "run.tsv"\nprofile = "mentions"', "takes no settings"),
+        ('["a b"]\n[A-b]', "same name"),
+        ("[a]\nmodle = 1", "no setting called modle"),
+        ('[a]\nprompts = "mine"', "needs an LLM"),
+    ],
+)
+def test_a_mistake_in_a_systems_file_gets_one_line(treecoder_eval, tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(text)
+    [line] = treecoder_eval("--gold dev --systems s.toml", status=1).err.splitlines()
+    assert message in line
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -134,6 +229,8 @@ def test_mimic_leaves_the_machine_only_when_allowed(treecoder_eval, server, tmp_
         ("--gold dev --pred gone.jsonl", "does not exist"),
         ("--gold . --pred run.tsv", "neither a CodiEsp split"),
         ("--gold dev --pred run.tsv --plot f1.png", "needs --train"),
+        ("--gold dev --pred run.tsv --kind procedures", "holds no procedure codes"),
+        ("--gold dev --pred run.tsv --system icd9", "holds ICD-10 codes"),
         ("--gold train.csv --model builtin", "--notes"),
         ("--gold dev --model builtin --threshold 7", "threshold"),
     ],

@@ -1,8 +1,8 @@
 import pytest
 
-from treecoder.corpus import Gold, Prediction
+from treecoder.corpus import Gold, Label, Prediction
 from treecoder.corpus.predictions import from_result
-from treecoder.errors import InputError, SettingsError
+from treecoder.errors import InputError
 from treecoder.evaluation import Evaluator
 from treecoder.evaluation.folding import Folder
 from treecoder.evaluation.losses import where_lost
@@ -18,7 +18,7 @@ def counts(scored):
 
 def test_nothing_is_dropped_unseen():
     gold = Gold({"a": ["I10", "N18.3"], "b": ["J45.909"], "c": ["K21.9"]})
-    predictions = system(**{"notes/a.txt": "I10 I10.99 0DT.J4ZZ", "z": "I10"}) | {"b": Prediction([], [], False)}
+    predictions = system(**{"notes/a.txt": "I10 I10.99 0DTJ4ZZ", "z": "I10"}) | {"b": Prediction([], [], False)}
     evaluation = Evaluator(gold).evaluate({"s": predictions})
     [scores] = evaluation.systems
     assert (scores.micro_precision, scores.micro_recall) == (1 / 2, 1 / 4)
@@ -27,7 +27,7 @@ def test_nothing_is_dropped_unseen():
         "notes with no prediction": ["c"],
         "predictions with no gold": ["z"],
         "failed notes": ["b"],
-        "procedure codes": ["0DT.J4ZZ"],
+        "procedure codes": ["0DTJ4ZZ"],
         "retired or unknown codes": ["I10.99"],
     }
 
@@ -124,6 +124,45 @@ def test_where_a_code_was_lost(ontology, verdicts, trace, dropped, place):
     assert where_lost("E11.22", from_result(line), ontology) == place
 
 
+def test_label_sets_are_counted_over_the_whole_corpus():
+    outside = {str(n): ["I10", "0DTJ4ZZ", *(["K21.9"] if n else [])] for n in range(9)}
+    gold = Gold({"a": ["I10", "K21.9", "0DTJ4ZZ"]}, kind="both", outside=outside)
+    edin = Evaluator(gold, "edin", train=outside).evaluate({"s": system(a="I10 R05.9")})
+    assert (edin.labels, edin.gold_codes, edin.systems[0].micro_f1) == (2, 2, 2 / 3)
+    gold.outside |= {f"x{n}": [f"{n + 100}.0"] for n in range(60)}
+    top = Evaluator(gold, "caml-50").evaluate({"s": system(a="I10")})
+    assert (top.labels, top.gold_codes) == (50, 3)
+
+
+def test_a_procedure_is_never_folded_grouped_or_cut_as_a_diagnosis():
+    gold = Gold({"a": ["B02", "B020ZZZ"]}, is_mimic=True, kind="both")
+    [scores] = Evaluator(gold).evaluate({"s": system(a="B0200ZZ")}).systems
+    assert (scores.micro_f1, scores.levels["category"].micro_recall) == (0, 0.5)
+    assert Evaluator(gold, without=["B"]).evaluate({"s": system(a="B020ZZZ")}).systems[0].micro_f1 == 1
+
+
+def test_an_alternative_lends_its_score_to_its_label():
+    labels = {"a": [Label(("0DTJ4ZZ", "0DTJ0ZZ"))], "b": [Label(("0FT44ZZ",)), Label(("0DTJ4ZZ",), required=False)]}
+    gold = Gold({"a": ["0DTJ4ZZ"], "b": ["0FT44ZZ"]}, labels=labels, kind="procedures")
+    given = {"a": {"0DTJ0ZZ": 0.6, "0FT44ZZ": 0.5}, "b": {"0DTJ4ZZ": 0.9, "0FT44ZZ": 0.7}}
+    results = {id: {"procedures": [{"code": c, "score": s} for c, s in found.items()]} for id, found in given.items()}
+    [scores] = Evaluator(gold).evaluate({"s": {id: from_result(line) for id, line in results.items()}}).systems
+    assert (scores.micro_f1, scores.exact_match, scores.micro_auc, scores.macro_auc) == (0.8, 0.5, 1, 1)
+
+
+def test_a_coder_that_sought_procedures_and_found_none_scores_zero():
+    found = from_result({"codes": ["I10"], "procedures": [], "procedure_release": "pcs-2026"})
+    evaluation = Evaluator(Gold({"a": ["0DTJ4ZZ"]}, kind="procedures")).evaluate({"s": {"a": found}})
+    assert evaluation.systems[0].micro_f1 == 0
+
+
+def test_predictions_of_the_other_system_are_refused():
+    with pytest.raises(InputError, match="holds ICD-9"):
+        Evaluator(Gold({"a": ["I10"]})).evaluate({"s": system(a="401.9")})
+    with pytest.raises(InputError, match="holds ICD-10"):
+        Evaluator(Gold({"a": ["401.9"]}, system="icd9")).evaluate({"s": system(a="I10")})
+
+
 def test_refusals_name_the_cause():
     gold = Gold({"a": ["N18.3"]})
     with pytest.raises(InputError, match="shares no id"):
@@ -132,5 +171,5 @@ def test_refusals_name_the_cause():
         Evaluator(gold).evaluate({"s": system(**{"a": "I10", "a.txt": "I10"})})
     with pytest.raises(InputError, match="No gold code is left"):
         Evaluator(gold, "boyle")
-    with pytest.raises(SettingsError, match="--labels"):
+    with pytest.raises(InputError, match="--labels"):
         Evaluator(gold, "edin")

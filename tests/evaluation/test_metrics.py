@@ -2,11 +2,18 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from sklearn.metrics import average_precision_score, f1_score, precision_recall_fscore_support
+from sklearn.metrics import (
+    accuracy_score,
+    average_precision_score,
+    f1_score,
+    precision_recall_fscore_support,
+    roc_auc_score,
+)
 
 from treecoder.corpus import Gold, Prediction
-from treecoder.evaluation import PROTOCOLS, Evaluator, bootstrap
-from treecoder.evaluation.metrics import Scores, average_precisions, precision_at, tally
+from treecoder.corpus.predictions import from_result
+from treecoder.evaluation import Evaluator, bootstrap
+from treecoder.evaluation.metrics import Scores, average_precisions, precision_at, r_precisions, tally
 
 BILLABLE = ["I10", "E11.9", "E11.22", "J45.909", "Z79.4", "C44.1021"]
 CODES = [*BILLABLE, "N18.3", "E11.99"]
@@ -33,7 +40,7 @@ def evaluate(notes, protocol, **options):
     return Evaluator(gold, protocol, resamples=0, **options).evaluate({"s": system}).systems[0]
 
 
-@given(NOTES, st.sampled_from(list(PROTOCOLS)))
+@given(NOTES, st.sampled_from(["strict", "boyle", "codiesp", "edin"]))
 def test_each_protocol_agrees_with_scikit_learn(notes, protocol):
     gold, predicted = zip(*notes, strict=True)
     kept = {"boyle": BILLABLE, "edin": LABELS}.get(protocol, CODES)
@@ -41,6 +48,44 @@ def test_each_protocol_agrees_with_scikit_learn(notes, protocol):
     scores = evaluate(notes, protocol, labels=LABELS if protocol == "edin" else None)
     expected = reference(gold, predicted, kept, macro_over_predicted=protocol == "strict")
     assert [getattr(scores, name) for name in Scores.model_fields] == pytest.approx(expected)
+    assert scores.exact_match == pytest.approx(accuracy_score(matrix(gold, kept), matrix(predicted, kept)))
+
+
+@given(NOTES)
+def test_caml_averages_over_the_whole_label_set_and_then_takes_the_harmonic_mean(notes):
+    truth, guesses = (matrix(side, LABELS)[:, :-2] for side in zip(*notes, strict=True))
+    assume(truth.any())
+    precision, recall, *_ = precision_recall_fscore_support(truth, guesses, average="macro", zero_division=0)
+    scores = evaluate(notes, "caml", labels=LABELS)
+    expected = (precision, recall, precision and 2 * precision * recall / (precision + recall))
+    assert (scores.macro_precision, scores.macro_recall, scores.macro_f1) == pytest.approx(expected)
+
+
+SCORED = st.dictionaries(st.sampled_from(CODES), st.sampled_from([-2.0, 0.0, 0.25, 0.5, 0.9]))
+
+
+@given(st.lists(st.tuples(st.sets(st.sampled_from(CODES)), SCORED), min_size=2), st.sampled_from(["strict", "caml"]))
+def test_auc_agrees_with_scikit_learn_given_ties_and_unranked_codes(notes, protocol):
+    columns = LABELS if protocol == "caml" else sorted(set().union(*(gold for gold, _ in notes)))
+    truth = matrix([gold for gold, _ in notes], columns)[:, :-2]
+    scores = np.array([[scored.get(code, -9) for code in columns] for _, scored in notes])
+    mixed = truth.any(axis=0) & ~truth.all(axis=0)
+    assume(mixed.any() and (scores > -9).any())
+    system = {
+        str(n): from_result({"runners_up": [{"code": code, "score": score} for code, score in scored.items()]})
+        for n, (_, scored) in enumerate(notes)
+    }
+    gold = Gold({str(n): sorted(codes) for n, (codes, _) in enumerate(notes)})
+    evaluator = Evaluator(gold, protocol, labels=LABELS if protocol == "caml" else None, resamples=0)
+    [found] = evaluator.evaluate({"s": system}).systems
+    macro = np.mean([roc_auc_score(truth[:, column], scores[:, column]) for column in np.flatnonzero(mixed)])
+    assert (found.micro_auc, found.macro_auc) == pytest.approx((roc_auc_score(truth.ravel(), scores.ravel()), macro))
+
+
+@given(st.sets(st.sampled_from(CODES), min_size=1), st.permutations(CODES))
+def test_r_precision_is_the_f1_of_as_many_codes_as_the_gold_has(gold, ranking):
+    expected = f1_score([code in gold for code in ranking], np.arange(len(ranking)) < len(gold))
+    assert r_precisions([gold], [ranking])[0] == pytest.approx(expected)
 
 
 @given(NOTES)
@@ -59,6 +104,7 @@ def test_average_precision_agrees_with_scikit_learn(gold, ranking):
 
 def test_what_is_not_ranked_counts_against_a_ranking():
     assert average_precisions([{"a", "b", "c"}], [["x", "a"]])[0] == pytest.approx(1 / 2 / 3)
+    assert r_precisions([{"a", "b", "c"}], [["a"]])[0] == 1 / 3
     assert precision_at(5, [{"a"}, {"b"}], [["x", "a"], []]) == 1 / 10
 
 

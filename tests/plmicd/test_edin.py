@@ -59,7 +59,7 @@ def published_probabilities(weights, encoder):
     return torch.sigmoid((vectors * (a @ h)).sum(dim=1) + weights["attention.third_linear.bias"]).tolist()
 
 
-def test_scores_follow_the_equations_and_only_diagnoses_are_reported(predict, saved, encoder):
+def test_scores_follow_the_equations_and_procedures_are_reported_apart(predict, saved, encoder):
     status, (result,), _ = predict()
     expected = published_probabilities(saved["model"], encoder)
     assert status == 0
@@ -67,6 +67,13 @@ def test_scores_follow_the_equations_and_only_diagnoses_are_reported(predict, sa
         {"I10": expected[0], "N18.3": expected[3]}, abs=1e-5
     )
     assert [code["code"] for code in result["runners_up"]] == ["E11.9"]
+    assert {code["code"] for code in result["procedures"]} == {"0DTJ4ZZ", "B2111ZZ"}
+
+
+def test_an_icd9_checkpoint_takes_no_title_from_icd10(predict):
+    _, (result,), _ = predict({"396.1": 0, "39.61": 1, "311": 2, "V58.6": 3, "31.1": 4})
+    assert {code["code"] for code in result["procedures"]} == {"39.61", "31.1"}
+    assert {code["code"]: "vehicle" in code["description"] for code in result["codes"]} == {"396.1": 0, "V58.6": 0}
 
 
 def test_a_checkpoint_with_other_objects_is_not_unpickled(predict, saved):
@@ -87,7 +94,7 @@ def test_a_missing_or_wrong_encoder_is_named(predict, tmp_path):
 
 @pytest.mark.parametrize(
     ("targets", "cause"),
-    [({"401.9": 0}, "ICD-9"), ({"I10.": 1}, "own index"), (["I10."], "own index"), ({"I10.": 0}, "does not fit")],
+    [({"I10.": 1}, "own index"), (["I10."], "own index"), ({"I10.": 0}, "does not fit")],
 )
 def test_wrong_labels_are_named(targets, cause, predict):
     status, _, message = predict(targets)

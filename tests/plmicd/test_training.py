@@ -58,6 +58,44 @@ def test_other_recipes_learn_too(flag, plm_icd, gold, encoder, tmp_path):
     assert f1_on_new_notes(plm_icd, tmp_path / "model", tmp_path) > 0.9
 
 
+def test_with_no_number_of_epochs_it_stops_two_after_its_best(plm_icd, gold, encoder, tmp_path):
+    recipe = [flag for flag in flags(encoder=encoder) if "epochs" not in flag]
+    assert plm_icd("train", gold, "-o", tmp_path / "model", *recipe)[0] == 0
+    scores = json.loads((tmp_path / "model/plm-icd.json").read_text())["training"]["held_out_f1"]
+    assert scores.index(max(scores)) == len(scores) - 3
+    assert f1_on_new_notes(plm_icd, tmp_path / "model", tmp_path) > 0.9
+
+
+def test_a_diagnosis_and_a_procedure_with_the_same_digits_are_two_labels(plm_icd, encoder, tmp_path, capsys):
+    """Gout stands for procedure 3961, and a cough for diagnosis 3961. One code is too rare for edin."""
+    icd9 = {
+        "gout": "3961",
+        "cough": "3961",
+        "fever": "78060",
+        "anemia": "2859",
+        "kidney": "311",
+        "hypertension": "E915",
+    }
+    tables = {name: ["ROW_ID,SUBJECT_ID,HADM_ID,SEQ_NUM,ICD9_CODE"] for name in ("DIAGNOSES_ICD", "PROCEDURES_ICD")}
+    tables["DIAGNOSES_ICD"].append("0,0,0,9,4019")
+    tables["NOTEEVENTS"] = ["ROW_ID,SUBJECT_ID,HADM_ID,CATEGORY,TEXT"]
+    for n, row in enumerate(labelled_notes()):
+        tables["NOTEEVENTS"].append(f"{n},{n},{n},Discharge summary,{row['text']}")
+        for word in sorted(icd9.keys() & row["text"].split()):
+            tables["PROCEDURES_ICD" if word == "gout" else "DIAGNOSES_ICD"].append(f"{n},{n},{n},1,{icd9[word]}")
+    (mimic := tmp_path / "mimic").mkdir()
+    for name, lines in tables.items():
+        (mimic / f"{name}.csv").write_text("\n".join(lines))
+    model, out = tmp_path / "model", tmp_path / "out.jsonl"
+    assert plm_icd("train", mimic, "--protocol=edin", "-o", model, *flags(encoder=encoder))[0] == 0
+    labels = json.loads((model / "plm-icd.json").read_text())["labels"]
+    assert labels == ["285.9", "311", "39.61", "396.1", "780.60", "E915"]
+    assert plm_icd("predict", model, mimic, "-o", out)[0] == 0
+    assert main(["eval", "--gold", str(mimic), "--pred", str(out), "--protocol=edin", "--json"]) == 0
+    kinds = json.loads(capsys.readouterr().out)["systems"][0]["kinds"]
+    assert kinds["diagnoses"]["macro_f1"] > 0.8 < kinds["procedures"]["micro_f1"]
+
+
 def test_the_folder_is_private_and_holds_no_pickle(trained):
     assert trained.stat().st_mode & 0o077 == 0
     assert {path.suffix for path in trained.iterdir()} == {".json", ".safetensors"}
@@ -147,7 +185,7 @@ def test_a_model_with_a_decoder_is_refused(plm_icd, gold, encoder, tmp_path):
 def test_an_unknown_format_or_a_cut_file_is_refused(name, plm_icd, trained, gold, tmp_path):
     path = shutil.copytree(trained, tmp_path / "model") / name
     data = path.read_bytes()
-    path.write_bytes(data.replace(b'"format": 1', b'"format": 2') if name.endswith("json") else data[:-9])
+    path.write_bytes(data.replace(b'"format": 2', b'"format": 3') if name.endswith("json") else data[:-9])
     status, _, message = plm_icd("predict", path.parent, gold)
     assert status == 1 and "cannot read" in message
 
@@ -156,3 +194,10 @@ def test_the_rate_rises_then_falls():
     from treecoder.plmicd.training import rate_factor
 
     assert [rate_factor(step, 6, 0.34) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+
+
+def test_with_no_end_in_sight_the_rate_rises_then_halves_at_each_stall():
+    from treecoder.plmicd.training import plateau_factor
+
+    assert [plateau_factor(step, 2, []) for step in range(3)] == [0.5, 1, 1]
+    assert plateau_factor(9, 2, [0.3, 0.5, 0.4, 0.45, 0.6]) == 0.25

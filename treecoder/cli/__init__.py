@@ -27,6 +27,7 @@ COMMANDS = {
     "cache": "show or clear the stored answers",
     "requests": "load, submit or collect the answers to request files",
     "check-model": "put known-answer questions to a model",
+    "prompts": "copy the prompt templates out for editing",
     "export": "write gold-labelled decisions for fine-tuning",
     "plm-icd": "train and run the PLM-ICD baseline",
     "records": "predict codes from structured records",

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import shutil
 import signal
 import sys
@@ -12,20 +11,17 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
-from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
+from treecoder.cli.options import WAITING, add_allow_remote, add_settings, add_split, chosen_settings, notes_of_split
 from treecoder.coder import Coder
-from treecoder.corpus import Notes, read_notes
+from treecoder.corpus import Notes
 from treecoder.errors import InputError, SettingsError
 from treecoder.runs import Run, Shard, Summary, read_settings
 from treecoder.runs.destination import check_destination
 from treecoder.runs.formats import WRITERS, format_of
 from treecoder.runs.progress import Progress
-from treecoder.runs.render import TextTable, counted, spending_line, summary_lines
+from treecoder.runs.render import TextTable, counted, spending_line, summary_lines, waiting_lines
 from treecoder.settings import Settings, checked_settings
 from treecoder.terminal import printable
-
-WAITING = 3
-"""The exit status when all that is missing is the answers to request files."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="estimate calls, tokens and cost; send and write nothing")
     add("--shard", metavar="I/N", help="code only part I of N")
     add("-j", "--jobs", type=int, metavar="N", help="the most processes for builtin (default: one a core)")
+    add_split(parser, "test")
     add_allow_remote(parser)
     add_settings(parser)
 
@@ -59,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         format_of(args.output, args.format)
     elif args.format == "parquet" and sys.stdout.isatty():
         raise SettingsError("Parquet is not for a terminal. Name a file with -o.")
-    notes = read_notes(args.inputs, args.id_column, args.text_column)
+    notes = notes_of_split(args)
     host = check_destination(settings, settings.model != "builtin" and notes.is_mimic, args.allow_remote)
     if args.dry_run:
         return _dry_run(settings, notes, shard, host)
@@ -122,10 +119,7 @@ def _ending(summary: Summary, coder: Coder, args: argparse.Namespace) -> Iterato
     if spent and (spent.calls or summary.coded):
         yield f"New spending: {spending_line(spent, coder.settings)}."
     if summary.pending:
-        folder = shlex.quote(str(coder.settings.requests))
-        yield f"Requests are waiting in {folder}. Answer them in either way, then run this command again:"
-        yield f"  treecoder requests submit {folder}; later, treecoder requests collect {folder}"
-        yield f"  treecoder requests load {folder} ANSWERS.jsonl"
+        yield from waiting_lines(coder.settings.requests)
     elif args.output and summary.done and isinstance(sys.exception(), KeyboardInterrupt | OSError):
         yield "Stopped. Run the same command again to go on."
 

@@ -5,8 +5,10 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from treecoder.corpus import load_gold, read_notes, read_split
+from treecoder.cli.options import add_kinds, add_split, gold_of_any_kind, notes_of_split
+from treecoder.corpus import read_notes
 from treecoder.errors import InputError, needs_extra
+from treecoder.evaluation.protocols import WITH_LABELS, within_label_set
 from treecoder.plmicd.recipe import Recipe
 from treecoder.storage import replacing
 from treecoder.terminal import progress, say
@@ -17,14 +19,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     train = actions.add_parser("train", help="train a model; the same command resumes a run that was stopped")
     train.set_defaults(action=_train)
-    train.add_argument("gold", type=Path, help="a CodiEsp split, MIMIC-IV, or a table of ids and codes")
+    train.add_argument("gold", type=Path, help="a CodiEsp split, a MIMIC folder, or a table of ids and codes")
     train.add_argument("-o", "--output", type=Path, required=True, help="a new folder for the model")
     train.add_argument("--notes", nargs="+", help="the notes, if they are not kept with the gold codes")
     train.add_argument("--code-column", help="the column of gold codes")
+    train.add_argument("--protocol", choices=WITH_LABELS, help="learn only this protocol's label set")
+    add_kinds(train)
     recipe = train.add_argument_group("recipe")
     for name, field in Recipe.model_fields.items():
         action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
-        explained = f"{field.description} (default: {field.default})"
+        explained = f"{field.description}" + ("" if field.default is None else f" (default: {field.default})")
         recipe.add_argument(f"--{name.replace('_', '-')}", action=action, default=argparse.SUPPRESS, help=explained)
 
     predict = actions.add_parser("predict", help="code notes with a trained model")
@@ -33,13 +37,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     predict.add_argument("inputs", nargs="+", metavar="INPUT", help="a text file, -, a folder or a table of notes")
     predict.add_argument("-o", "--output", type=Path, help="a new JSON Lines file (default: standard output)")
     predict.add_argument("--encoder", help="for a checkpoint of Edin et al.: the encoder that it was trained from")
-    predict.add_argument("--runners-up", type=int, default=0, help="also list this many codes below the threshold")
+    predict.add_argument(
+        "--runners-up", type=int, default=0, help="also list this many of each kind below the threshold"
+    )
 
     for command, split in ((train, "train"), (predict, "test")):
         command.add_argument("--id-column", help="the column of ids")
         command.add_argument("--text-column", help="the column of notes")
-        command.add_argument("--split-file", type=Path, help="a table of ids and their splits")
-        command.add_argument("--split", default=split, help=f"the split to take from it (default: {split})")
+        add_split(command, split)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,13 +53,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _train(args: argparse.Namespace) -> int:
     recipe = Recipe(**{name: value for name, value in vars(args).items() if name in Recipe.model_fields})
-    gold = load_gold(args.gold, args.id_column, args.code_column, args.split_file, args.split)
+    gold = gold_of_any_kind(args, has_label_set=bool(args.protocol))
+    codes = within_label_set(args.protocol, gold) if args.protocol else gold.codes
     if not (source := args.notes or gold.notes):
         raise InputError(f"{args.gold} has codes but no text. Name the notes with --notes.")
     notes = read_notes(source, args.id_column, args.text_column, only=gold.codes)
     with needs_extra("train"):
         from treecoder.plmicd.training import train
-    train(notes, gold.codes, args.output, recipe)
+    train(notes, codes, args.output, recipe, gold.system)
     return 0
 
 
@@ -65,8 +71,7 @@ def _predict(args: argparse.Namespace) -> int:
         raise InputError(f"{args.model} is not a folder. Name the model's folder first, then the notes.")
     if args.runners_up < 0:
         raise InputError("--runners-up must be 0 or more.")
-    only = read_split(args.split_file, args.split) if args.split_file else None
-    notes = read_notes(args.inputs, args.id_column, args.text_column, only)
+    notes = notes_of_split(args)
     if not (total := len(notes.ids())):
         raise InputError("There is no note to code.")
     with needs_extra("train"):

@@ -7,6 +7,7 @@ from treecoder.corpus import formats
 from treecoder.corpus.codes import codes_in
 from treecoder.corpus.files import file_encoding, read_text, suffix
 from treecoder.corpus.layouts import CODE_NAMES
+from treecoder.corpus.spelling import ICD10, Spelling
 from treecoder.corpus.tables import Table
 from treecoder.errors import InputError
 
@@ -17,16 +18,16 @@ _CURRENT, _PREVIOUS = "Current code assignment", "Previous Code(s) Assignment"
 _CODE = r"[A-Z]\d\w(?:\.\w{1,4})?"
 
 
-def read_labels(path: Path) -> set[str]:
+def read_labels(path: Path, spelling: Spelling = ICD10) -> set[str]:
     """The codes of a plain list, of a table's code column, or of JSON: a list, or the keys of `target2index.json`."""
     try:
         if suffix(path) == ".json":
-            labels = codes_in([value for _, value in formats.json_values(path, file_encoding(path))])
+            labels = codes_in([value for _, value in formats.json_values(path, file_encoding(path))], spelling)
         elif suffix(path) in formats.SUFFIXES:
             table = Table(path, expect=CODE_NAMES, headerless=["code"])
-            labels = codes_in([cells[0] for cells in table.select(table.column(*CODE_NAMES))])
+            labels = codes_in([cells[0] for cells in table.select(table.column(*CODE_NAMES))], spelling)
         else:
-            labels = codes_in(read_text(path))
+            labels = codes_in(read_text(path), spelling)
     except InputError:
         raise
     except ValueError:

@@ -14,7 +14,7 @@ _NEVER_NOTES = re.compile(
     r"|.*(?:~|\.(?:ann|bak|bat|cfg|db|ini|ipynb|lock|log|md5|out|py|r|sh|sql|tar|tgz|tmp|toml|ya?ml|zip))"
 )
 """Hidden files, backups, programs and archives. Any other file is tried, so that it is coded or fails by name."""
-_OF_A_DOWNLOAD = {"README", "LICENSE", "CHANGELOG", "SHA256SUMS"}
+_OF_A_DOWNLOAD = {"README", "LICENSE", "CHANGELOG", "SHA256SUMS", "checksum_md5_zipped", "checksum_md5_unzipped"}
 
 
 def stem(path: Path) -> str:

@@ -1,46 +1,46 @@
-"""Gold codes: CodiEsp, MIMIC-IV, a user's table, or a JSON object from id to codes."""
+"""Gold codes: CodiEsp, MIMIC-III and MIMIC-IV, a user's table, or a JSON object from id to codes."""
 
-import json
 import re
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from math import inf
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from treecoder.corpus import formats
-from treecoder.corpus.codes import CodeTable, codes_in, is_procedure, place_in
+from treecoder.corpus.codes import CodeTable, codes_in, place_in
 from treecoder.corpus.files import file_encoding
-from treecoder.corpus.layouts import ID_NAMES, SEQUENCE_NAMES, TEXT_NAMES, codiesp_texts, mimic_file, note_key
-from treecoder.corpus.notes import some
+from treecoder.corpus.labels import Label, label_column, labels_in
+from treecoder.corpus.layouts import (
+    ID_NAMES,
+    SEQUENCE_NAMES,
+    TEXT_NAMES,
+    codiesp_texts,
+    mimic_file,
+    mimic_notes,
+    note_key,
+)
+from treecoder.corpus.mimic import summary_ids
+from treecoder.corpus.spelling import ICD10, CodeSystem, Kind, Spelling, is_icd9, is_procedure, shortened
+from treecoder.corpus.splits import read_split, read_training_split
 from treecoder.corpus.tables import Table, column_key
-from treecoder.errors import InputError
+from treecoder.errors import InputError, SettingsError
 
 # One mistyped code (110 for I10) is an unknown code; more than this share is another classification.
-_MOST_ICD9 = 0.1
+_MOST_FOREIGN = 0.1
 _MOST_PROCEDURES = 0.9  # short of 1, for a cut procedure code such as B020 can pass for a diagnosis
-_OTHER_KINDS = {"9": "ICD-9 rows", "PROCEDIMIENTO": "procedure codes"}
-_SPLIT_SYNONYMS = {"dev": "val", "valid": "val", "validation": "val"}
-
-
-class Label(NamedTuple):
-    """One condition of a note."""
-
-    codes: tuple[str, ...]
-    """Any one is right. The best comes first."""
-    required: bool = True
-    """If not, a coder may report it or leave it out."""
-    principal: bool = False
-    span: tuple[int, int] | None = None
-    """The start and end of its evidence in the note."""
+_OTHER_VERSION = {"icd10": "9", "icd9": "10"}
 
 
 @dataclass
 class Gold:
     codes: dict[str, list[str]]
-    """Each note's diagnoses, in sequence, spelled the standard way. From labels: each required one's best code."""
+    """Each note's diagnoses, then its procedures, in sequence and spelled the standard way.
+
+    From labels: each required one's best code.
+    """
     notes: Path | None = None
     """Where the corpus keeps the notes' text, if it has it."""
     is_mimic: bool = False
@@ -54,6 +54,21 @@ class Gold:
     """The profile that a note was coded under, where the file says."""
     is_ordered: bool = False
     """Whether the file numbers each note's codes, so that the first is the principal diagnosis."""
+    system: CodeSystem = "icd10"
+    kind: Kind = "diagnoses"
+    characters: int | None = None
+    """The length that procedures were cut to, if any."""
+    outside: dict[str, list[str]] = field(default_factory=dict)
+    """The codes of the corpus's notes that are not in the split."""
+
+    @property
+    def spelling(self) -> Spelling:
+        """How to read predictions and label sets for this gold."""
+        return _spelling(self.system, self.kind)
+
+    def takes(self, code: str) -> bool:
+        """Whether a code is of this gold's kind."""
+        return self.kind in ("both", "procedures" if is_procedure(code) else "diagnoses")
 
     def labels_of(self, id: str) -> list[Label]:
         """A note's labels. Plain gold gives a required one for each code."""
@@ -63,7 +78,7 @@ class Gold:
 
 
 def read_gold(path: Path | str, **options: Any) -> dict[str, list[str]]:
-    """Each note's diagnoses, in sequence. It takes the options of `load_gold`."""
+    """Each note's codes, in sequence. It takes the options of `load_gold`."""
     return load_gold(path, **options).codes
 
 
@@ -73,43 +88,48 @@ def load_gold(
     code_column: str | None = None,
     split_file: Path | None = None,
     split: str = "test",
+    *,
+    system: CodeSystem | None = "icd10",
+    kind: Kind | None = "diagnoses",
+    characters: int | None = None,
 ) -> Gold:
+    """With None, the gold tells: it is ICD-9 or procedures only if that is all it has. `both` takes what there is."""
+    if characters is not None and not 3 <= characters <= 7:
+        raise SettingsError("--procedure-characters must be from 3 to 7.")
     path = Path(path)
-    source, notes = _locate(path)
-    if (mapping := read_mapping(source)) is not None:
-        gold = Gold({note_key(id): codes for id, codes in mapping.items()})
-    else:
-        table = CodeTable(source, id_column, code_column)
-        column = _label_column(table.table, code_column)
-        gold = _read_labels(table, column) if column else _read_codes(table)
-        gold.notes = source if table.table.find(*TEXT_NAMES) else None
-        gold.is_mimic = table.is_mimic
+    files, notes = _locate(path, kind)
+    wanted = read_split(split_file, split) if split_file else None
+    gold = _read_as_told(files, id_column, code_column, system, kind, wanted)
+    _keep_kind(gold, characters)
     gold.notes = notes or gold.notes
-    _keep_diagnoses(gold, source)
-    if split_file:
-        wanted = read_split(split_file, split)
+    if wanted is not None:
         gold.left_out["ids in the split that have no gold"] = len(wanted - gold.codes.keys())
+        gold.outside = {id: codes for id, codes in gold.codes.items() if id not in wanted}
         _keep(gold, wanted, "notes outside the split")
     if gold.is_mimic and notes:
-        texts = Table(notes, expect=["hadm_id"])
-        gold.aliases = dict(map(tuple, texts.select(texts.column("note_id", "hadm_id"), texts.column("hadm_id"))))
-        _keep(gold, set(gold.aliases.values()), "admissions with no discharge summary")
+        gold.aliases = summary_ids(Table(notes, expect=["hadm_id"]))
+        _keep(gold, summarised := set(gold.aliases.values()), "admissions with no discharge summary")
+        gold.outside = {id: codes for id, codes in gold.outside.items() if id in summarised}
     if not gold.codes:
         raise InputError(f"No note in {path} is left to score: none is in the split and has a text.")
     return gold
 
 
-def read_train(path: Path, gold: Gold, split_file: Path | None = None, **options: Any) -> dict[str, list[str]]:
-    """Training gold. Where it also holds the notes under test, the split file cuts it to its `train` split."""
-    codes = read_gold(_locate(path)[0], **options)
+def read_train(
+    path: Path, gold: Gold, split_file: Path | None = None, id_column: str | None = None, code_column: str | None = None
+) -> dict[str, list[str]]:
+    """Training gold of the same system and kind. If it holds the notes under test, the split file cuts it."""
+    train = _read_as_told(_locate(path, gold.kind)[0], id_column, code_column, gold.system, gold.kind)
+    _keep_kind(train, gold.characters)
+    codes = train.codes
     if not split_file or codes.keys().isdisjoint(gold.codes):
         return codes
-    others = codes.keys() - gold.codes.keys()
-    wanted = read_split(split_file, "train") & others or others  # a bare list of ids names only the notes under test
+    others = codes.keys() & gold.outside.keys() or codes.keys() - gold.codes.keys()
+    wanted = read_training_split(split_file) & others or others  # a bare list of ids names only the notes under test
     return {id: found for id, found in codes.items() if id in wanted}
 
 
-def read_mapping(path: Path) -> dict[str, list[str]] | None:
+def read_mapping(path: Path, spelling: Spelling = ICD10) -> dict[str, list[str]] | None:
     """The codes of a file that is one JSON object from id to codes; None for any other file."""
     if not (path.is_file() and formats.is_json(path)):
         return None
@@ -119,86 +139,109 @@ def read_mapping(path: Path) -> dict[str, list[str]] | None:
     if set(map(column_key, values[0])).intersection(map(column_key, (*ID_NAMES, "codes"))):
         return None
     try:
-        return {id: codes_in(codes) for id, codes in values[0].items()}
+        return {id: codes_in(codes, spelling) for id, codes in values[0].items()}
     except ValueError:
         raise InputError(f"{path} should map each id to a list of codes, but holds words.") from None
 
 
-def _locate(path: Path) -> tuple[Path, Path | None]:
-    """The file of codes, and the notes that the publisher keeps with it."""
+def _locate(path: Path, kind: Kind | None) -> tuple[list[Path], Path | None]:
+    """The files of codes, and the notes that the publisher keeps with them.
+
+    A folder's diagnoses are read even for procedures, since they name the notes that have no procedure.
+    """
     if not path.is_dir():
-        return path, codiesp_texts(path.parent) if re.fullmatch(r".*[DX]\.tsv", path.name) else None
+        return [path], codiesp_texts(path.parent) if re.fullmatch(r".*[DPX]\.tsv", path.name) else None
     if diagnoses := mimic_file(path, "diagnoses_icd"):
-        return diagnoses, mimic_file(path, "discharge")
-    if len(files := sorted(path.glob("*D.tsv"))) == 1:
-        return files[0], codiesp_texts(path)
-    raise InputError(f"{path} is neither a CodiEsp split (with devD.tsv or the like) nor MIMIC-IV. Name the gold file.")
+        procedures, notes = mimic_file(diagnoses.parent, "procedures_icd"), mimic_notes(path)
+    elif len(files := sorted(path.glob("*D.tsv"))) == 1:
+        diagnoses, procedures, notes = files[0], next(path.glob("*P.tsv"), None), codiesp_texts(path)
+    else:
+        raise InputError(
+            f"{path} is neither a CodiEsp split (with devD.tsv or the like) nor MIMIC. Name the gold file."
+        )
+    return [diagnoses, procedures] if procedures and kind in ("procedures", "both") else [diagnoses], notes
 
 
-def _read_codes(source: CodeTable) -> Gold:
-    gold = Gold({})
+def _spelling(system: CodeSystem, kind: Kind) -> Spelling:
+    """Asking for ICD-9 procedures does not make 486 one: a list may hold both kinds."""
+    return Spelling(system, "both" if (system, kind) == ("icd9", "procedures") else kind)
+
+
+def _read_as_told(
+    files: list[Path],
+    id_column: str | None,
+    code_column: str | None,
+    system: CodeSystem | None,
+    kind: Kind | None,
+    wanted: Collection[str] | None = None,
+) -> Gold:
+    """Read the files as ICD-10 diagnoses or as asked, and again if their codes say otherwise."""
+    gold = Gold({}, system=system or "icd10", kind=kind or "diagnoses")
+    for file in files:
+        _add_file(gold, file, id_column, code_column)
+    counts = Counter(chain.from_iterable(gold.codes.values()))
+    other_rows = f"ICD-{_OTHER_VERSION[gold.system]} rows"
+    is_other = gold.left_out[other_rows] and not any(map(gold.codes.get, wanted or gold.codes))
+    if not system and (is_other or is_icd9(counts, _MOST_FOREIGN)):
+        del gold
+        return _read_as_told(files, id_column, code_column, "icd9", kind, wanted)
+    if is_other:
+        raise InputError(f"{files[0]} has only {other_rows} for these notes. Check the file, the split and --system.")
+    gold.spelling.check(counts, files[0], _MOST_FOREIGN)
+    procedures = sum(count for code, count in counts.items() if is_procedure(code))
+    if not counts or (gold.kind == "procedures" and not procedures):
+        raise InputError(f"{files[0]} holds no {'procedure' if gold.kind == 'procedures' else 'diagnosis'} codes.")
+    if gold.kind != "procedures" and procedures >= _MOST_PROCEDURES * counts.total():
+        if kind == "diagnoses":
+            raise InputError(f"{files[0]} holds procedures, not diagnosis codes.")
+        return _read_as_told(files, id_column, code_column, gold.system, "procedures", wanted)
+    gold.kind = gold.kind if procedures else "diagnoses"
+    return gold
+
+
+def _add_file(gold: Gold, path: Path, id_column: str | None, code_column: str | None) -> None:
+    if (mapping := read_mapping(path, gold.spelling)) is not None:
+        gold.codes = {note_key(id): codes for id, codes in mapping.items()}
+        return
+    source = CodeTable(path, id_column, code_column, gold.spelling)
+    gold.notes = path if source.table.find(*TEXT_NAMES) else None
+    gold.is_mimic = source.is_mimic
+    if column := label_column(source.table, code_column):
+        _add_labels(gold, source, column)
+    else:
+        _add_codes(gold, source)
+
+
+def _add_codes(gold: Gold, source: CodeTable) -> None:
+    found: dict[str, list[str]] = {}
     places: dict[str, list[float]] = {}
-    order = source.table.find(*SEQUENCE_NAMES)
-    for id, codes, (kind, place, profile) in source.rows(source.kind_column, order, source.table.find("profile")):
-        if other := kind and _OTHER_KINDS.get(str(kind).strip()):
-            gold.left_out[other] += 1
+    order, other = source.table.find(*SEQUENCE_NAMES), _OTHER_VERSION[gold.system]
+    for id, codes, (version, place, profile) in source.rows(source.version_column, order, source.table.find("profile")):
+        if version and str(version).strip() == other:
+            gold.left_out[f"ICD-{other} rows"] += 1
             continue
-        gold.codes.setdefault(id, []).extend(codes)
+        found.setdefault(id, []).extend(codes)
         _take_profile(gold, id, profile)
         if order:
             places.setdefault(id, []).extend([place_in(place)] * len(codes))
     for id, numbers in places.items():
-        gold.codes[id] = [code for _, code in sorted(zip(numbers, gold.codes[id], strict=True), key=lambda p: p[0])]
-    gold.is_ordered = any(place < inf for numbers in places.values() for place in numbers)
-    return gold
+        found[id] = [code for _, code in sorted(zip(numbers, found[id], strict=True), key=lambda pair: pair[0])]
+    for id, codes in found.items():
+        gold.codes[id] = gold.codes[id] + codes if id in gold.codes else codes
+    gold.is_ordered |= any(place < inf for numbers in places.values() for place in numbers)
 
 
-def _label_column(table: Table, code_column: str | None) -> str | None:
-    """The column of labels, if there is one. A column named `labels` may also hold plain codes."""
-    column = table.find(code_column or "labels")
-    is_labelled = column and any(re.search(r"""["']codes["']\s*:""", str(row.cells[0])) for row in table.scan(column))
-    return column if is_labelled else None
-
-
-def _read_labels(source: CodeTable, column: str) -> Gold:
-    gold, table = Gold({}), source.table
+def _add_labels(gold: Gold, source: CodeTable, column: str) -> None:
+    table = source.table
     for number, id, (cell, *profile) in source.cells(column, *filter(None, [table.find("profile")])):
         try:
-            gold.labels.setdefault(id, []).extend(_labels_in(cell))
+            gold.labels.setdefault(id, []).extend(labels_in(cell, source.spelling))
         except ValueError as error:
             raise InputError(f"{table.path}, line {number}: {error}.") from None
         _take_profile(gold, id, *profile)
     for id, labels in gold.labels.items():
         in_sequence = sorted(labels, key=lambda label: not label.principal)
         gold.codes[id] = [label.codes[0] for label in in_sequence if label.required]
-    return gold
-
-
-def _labels_in(cell: Any) -> list[Label]:
-    if isinstance(cell, str):  # a table with no lists holds them as JSON
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell.strip() or "[]")
-    if not (isinstance(cell, list) and all(isinstance(item, dict) for item in cell)):
-        raise ValueError("the labels must be a JSON list of objects, each with its `codes`")
-    return list(map(_label, cell))
-
-
-def _label(item: dict[str, Any]) -> Label:
-    codes: tuple[str, ...] = ()
-    with suppress(ValueError):
-        codes = tuple(dict.fromkeys(codes_in(item.get("codes"))))
-    if not (codes and all(re.search(r"\d", code) or is_procedure(code) for code in codes)):
-        raise ValueError("a label's `codes` must be one or more codes, with no words")
-    flags = {name: item[name] for name in ("required", "principal") if item.get(name) is not None}
-    for name, value in flags.items():
-        if not isinstance(value, bool):
-            raise ValueError(f"a label's `{name}` must be true or false")
-    start, end = item.get("start"), item.get("end")
-    if start is None and end is None:
-        return Label(codes, **flags)
-    if not (type(start) is int and type(end) is int and 0 <= start <= end):
-        raise ValueError("a label's `start` and `end` must be whole numbers, with 0 <= start <= end")
-    return Label(codes, span=(start, end), **flags)
 
 
 def _take_profile(gold: Gold, id: str, cell: Any = None) -> None:
@@ -206,50 +249,22 @@ def _take_profile(gold: Gold, id: str, cell: Any = None) -> None:
         gold.profiles.setdefault(id, name)
 
 
-def _keep_diagnoses(gold: Gold, path: Path) -> None:
+def _keep_kind(gold: Gold, characters: int | None) -> None:
+    """Leave out the other kind, and cut procedures short if that is asked."""
     counts = Counter(chain.from_iterable(gold.codes.values()))
-    if _is_icd9(counts) or (gold.left_out["ICD-9 rows"] and not counts):
-        raise InputError(f"{path} holds ICD-9 codes. treecoder scores ICD-10-CM only, so use ICD-10 gold.")
-    procedures = set(filter(is_procedure, counts))
-    listed = sum(counts[code] for code in procedures)
-    gold.left_out["procedure codes"] += listed
-    if listed >= _MOST_PROCEDURES * counts.total():
-        raise InputError(f"{path} holds {'procedures, not' if counts else 'no'} diagnosis codes.")
+    other = {"diagnoses": "procedure codes", "procedures": "diagnosis codes"}.get(gold.kind)
+
+    def cut(codes: Iterable[str]) -> dict[str, None]:
+        return dict.fromkeys(shortened(code, characters) for code in codes) if characters else dict.fromkeys(codes)
+
+    if other:
+        gold.left_out[other] += sum(count for code, count in counts.items() if not gold.takes(code))
+    kept = set(filter(gold.takes, counts))
     for id, codes in gold.codes.items():
-        gold.codes[id] = [code for code in dict.fromkeys(codes) if code not in procedures]
+        gold.codes[id] = sorted(cut(filter(kept.__contains__, codes)), key=is_procedure)
     for id, labels in gold.labels.items():
-        gold.labels[id] = [label for label in labels if not is_procedure(label.codes[0])]
-
-
-def _is_icd9(counts: Counter[str]) -> bool:
-    """Its V and E codes look like ICD-10's, cut short, so they tell only where few codes have another letter."""
-
-    def share(pattern: str) -> float:
-        return sum(count for code, count in counts.items() if re.fullmatch(pattern, code)) / (counts.total() or 1)
-
-    numbers, supplementary = share(r"\d{2,3}(\.\d{1,2})?"), share(r"V\d\d(\.\d\d?)?|E9\d\.?\d\.?\d?|E\d{3}\.\d")
-    return numbers > _MOST_ICD9 or (
-        supplementary > _MOST_ICD9 and share(r"[A-DF-UW-Z].*|E[1-7].*|V.{6,}") <= _MOST_ICD9
-    )
-
-
-def read_split(path: Path, split: str = "test") -> set[str]:
-    """The ids of one split: from a table with a `split` column, or else all the ids in the file."""
-    table = Table(path, expect=(*ID_NAMES, "split"), headerless=["id"])
-    id_column, split_column = table.column("id", "hadm_id", *ID_NAMES), table.find("split")
-    if not split_column:
-        return {id.strip() for (id,) in table.select(id_column)}
-    splits: dict[str, set[str]] = {}
-    for id, name in table.select(id_column, split_column):
-        splits.setdefault(_split_name(name), set()).add(id.strip())
-    if _split_name(split) not in splits:
-        raise InputError(f"{path} has no split named {split}. It has: {some(splits)}.")
-    return splits[_split_name(split)]
-
-
-def _split_name(name: str) -> str:
-    name = name.strip().lower()
-    return _SPLIT_SYNONYMS.get(name, name)
+        gold.labels[id] = [each._replace(codes=tuple(cut(each.codes))) for each in labels if gold.takes(each.codes[0])]
+    gold.characters = characters
 
 
 def _keep(gold: Gold, ids: set[str], others: str) -> None:

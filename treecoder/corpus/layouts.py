@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from treecoder.corpus.mimic import has_mimic_columns
+from treecoder.corpus.spelling import Kind
 from treecoder.corpus.tables import column_key
 
 ID_NAMES = (
@@ -19,6 +20,10 @@ CODE_NAMES = (
     *("codes", "code", "icd_code", "icd_codes", "icd10", "icd10_code", "icd10_codes", "icd10cm", "icd10cm_code"),
     *("icd10cm_codes", "icd10_diag", "icd", "diagnosis_code", "diagnosis_codes", "dx_code", "dx_codes", "dx"),
     *("gold", "labels", "label", "target", "diagnoses", "diagnosis", "codigo", "código", "icd9_code", "icd9_diag"),
+)
+PROCEDURE_NAMES = (
+    *("procedure_codes", "procedure_code", "icd10pcs", "icd10pcs_code", "icd10pcs_codes", "pcs"),
+    *("icd10_proc", "icd9_proc", "procedures"),
 )
 SEQUENCE_NAMES = ("seq_num", "sequence", "seq", "rank")
 ENCOUNTER_NAMES = {
@@ -43,11 +48,22 @@ def encounter_columns(columns: Iterable[str]) -> dict[str, str]:
 
 
 def mimic_file(folder: Path, stem: str) -> Path | None:
-    """`discharge` or `diagnoses_icd`, in a MIMIC folder or in one that holds both of PhysioNet's downloads."""
+    """A table of a MIMIC folder, or of one that holds both of MIMIC-IV's downloads. MIMIC-III's are in capitals."""
     module = "note" if stem == "discharge" else "hosp"
     places = (folder, folder / module, *sorted(folder.glob(f"*/{module}")), *sorted(folder.glob(f"*/*/{module}")))
-    candidates = (place / f"{stem}{ending}" for place in places for ending in (".csv.gz", ".csv", ".parquet"))
-    return next(filter(Path.is_file, candidates), None)
+    names = [name + ending for name in (stem, stem.upper()) for ending in (".csv.gz", ".csv", ".parquet")]
+    return next(filter(Path.is_file, (place / name for place in places for name in names)), None)
+
+
+def mimic_notes(folder: Path) -> Path | None:
+    return mimic_file(folder, "noteevents") or mimic_file(folder, "discharge")
+
+
+def kind_of_file(path: Path) -> Kind | None:
+    """What MIMIC's and CodiEsp's file names say of their codes."""
+    if re.match(r"(?i:procedures_icd)\.|(train|dev|test)P\.tsv", path.name):
+        return "procedures"
+    return "diagnoses" if re.match(r"(?i:diagnoses_icd)\.|(train|dev|test)D\.tsv", path.name) else None
 
 
 def codiesp_texts(folder: Path) -> Path | None:

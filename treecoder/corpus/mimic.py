@@ -1,9 +1,9 @@
-"""How MIMIC's notes are told from others, since its data agreement limits where they may be sent."""
+"""Which notes are MIMIC's, since its data agreement limits where they may go, and which are its discharge summaries."""
 
 import re
 from collections.abc import Iterable
 
-from treecoder.corpus.tables import column_key
+from treecoder.corpus.tables import Table, column_key
 
 _NOTE_ID = re.compile(r"\d{8}-(?:DS|AD|RR|AR)-\d+")
 _MASK = re.compile(
@@ -21,3 +21,26 @@ def has_mimic_columns(columns: Iterable[str]) -> bool:
 
 def has_mimic_marks(id: str, text: object) -> bool:
     return bool(_NOTE_ID.fullmatch(id) or (isinstance(text, str) and _MASK.search(text)))
+
+
+def is_noteevents(table: Table) -> bool:
+    """Whether this is MIMIC-III's table of every kind of note."""
+    return all(map(table.find, ("row_id", "subject_id", "hadm_id", "category")))
+
+
+def is_summary(category: object) -> bool:
+    return str(category).strip().lower() == "discharge summary"
+
+
+def admission_id(cell: str) -> str:
+    """NOTEEVENTS has empty ids, so a data frame saves the others as floats."""
+    return cell.strip().removesuffix(".0")
+
+
+def summary_ids(table: Table) -> dict[str, str]:
+    """The admission of each discharge summary, by the id that its note may go by."""
+    admission = table.column("hadm_id")
+    if is_noteevents(table):
+        rows = table.select(admission, table.column("category"))
+        return {admission_id(id): admission_id(id) for id, category in rows if is_summary(category)}
+    return dict(map(tuple, table.select(table.column("note_id", "hadm_id"), admission)))

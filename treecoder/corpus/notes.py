@@ -14,8 +14,9 @@ from treecoder.corpus.documents import note_text
 from treecoder.corpus.files import MAX_BYTES, open_bytes, suffix
 from treecoder.corpus.folders import note_files, stem
 from treecoder.corpus.formats import SUFFIXES
-from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, encounter_columns, mimic_file, note_key
-from treecoder.corpus.mimic import has_mimic_columns, has_mimic_marks
+from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, encounter_columns, mimic_notes, note_key
+from treecoder.corpus.mimic import admission_id, has_mimic_columns, has_mimic_marks, is_noteevents, is_summary
+from treecoder.corpus.spool import Spool
 from treecoder.corpus.tables import Table, column_key
 from treecoder.errors import InputError, TreecoderError
 
@@ -63,6 +64,10 @@ class Notes:
         refuse_repeats(ids)
         return ids
 
+    def among(self, ids: Collection[str]) -> "Notes":
+        """Those of the same inputs' notes that have these ids."""
+        return Notes(self._sources, ids)
+
     def other_ids(self) -> list[str]:
         """Those of the notes that `only` leaves out."""
         return [id for source in self._sources for id in source.ids() if not self._wanted(id)]
@@ -102,7 +107,7 @@ def _open(path: Path, id_column: str | None, text_column: str | None) -> "Iterab
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
         files = list(note_files(codiesp_texts(path) or path))
-        discharge = mimic_file(path, "discharge")
+        discharge = mimic_notes(path)
         if discharge and not any(file.parent == path and suffix(file) == ".txt" for _, file in files):
             return _tables(discharge, id_column, text_column)
         if files:
@@ -124,7 +129,8 @@ def _tables(path: Path, id_column: str | None, text_column: str | None) -> "list
         )
     ids, texts = [id_column] if id_column else ID_NAMES, [text_column] if text_column else TEXT_NAMES
     others = [sheet for sheet in table.other_sheets if _goes_on(table, sheet, ids, texts)]
-    sources = [_Rows(sheet, id_column, text_column) for sheet in (table, *others)]
+    reader = _NoteEvents if not id_column and is_noteevents(table) else _Rows
+    sources = [reader(sheet, id_column, text_column) for sheet in (table, *others)]
     if all(source.is_empty() for source in sources):
         raise InputError(f"{path} has a header but no notes.")
     return sources
@@ -230,6 +236,28 @@ class _Rows:
             elif _was_cut_by_excel(text):
                 fault = f"{place}: the note was cut off at Excel's limit for a cell. Export it again without Excel."
             yield Note(id, "" if fault else text, fault, **given, from_mimic_table=self._is_mimic), others
+
+
+class _NoteEvents(_Rows):
+    """MIMIC-III's discharge summaries. An addendum may lie gigabytes after its report, so they are set aside once."""
+
+    def ids(self) -> Iterable[str]:
+        return self._summaries.places
+
+    def __iter__(self) -> Iterator[Note]:
+        return chain.from_iterable(map(_join_addenda, self._summaries.groups()))
+
+    @cached_property
+    def _summaries(self) -> Spool[Note]:
+        spool: Spool[Note] = Spool()
+        for note, (category,) in self._rows(self._text, self.table.column("category")):
+            if is_summary(category):
+                spool.add(id := admission_id(note.id), note._replace(id=id))
+        if not spool.places:
+            raise InputError(
+                f"{self.table.name} has no discharge summary. For its other notes, use --id-column ROW_ID."
+            )
+        return spool
 
 
 _Source = _Piped | _Files | _Rows

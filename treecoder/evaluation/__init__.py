@@ -1,4 +1,4 @@
-"""Score predictions against gold codes. `metrics` works on any labels; the other modules know ICD-10-CM."""
+"""Score predictions against gold codes. `metrics` works on any labels; the other modules know ICD."""
 
 from treecoder.evaluation.evaluator import Evaluator
 from treecoder.evaluation.protocols import PROTOCOLS

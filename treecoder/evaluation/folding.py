@@ -1,8 +1,9 @@
 """Fold today's codes back to those that were current when the gold was coded."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from treecoder.corpus.code_lists import Conversions
+from treecoder.corpus.spelling import is_procedure
 from treecoder.ontology import Ontology
 
 
@@ -14,6 +15,10 @@ class Folder:
         self._ontology = ontology
         self._conversions = conversions
         self._earlier: dict[str, list[str]] = {}
+
+    def folds(self, codes: Iterable[str], gold: Collection[str]) -> dict[str, str]:
+        """The diagnoses that `fold` renames, with their earlier names."""
+        return {code: old for code in codes if not is_procedure(code) and (old := self.fold(code, gold)) != code}
 
     def fold(self, code: str, gold: Collection[str]) -> str:
         """The name of `code` in the edition of a note that has this gold."""

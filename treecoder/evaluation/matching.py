@@ -1,6 +1,6 @@
 """Match reported codes to labels, which may have alternatives and need not be required."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from treecoder.corpus import Label
 
@@ -30,6 +30,15 @@ def match(labels: Sequence[Label], codes: Iterable[str]) -> list[str]:
     for code in dict.fromkeys(codes):
         matched += required(unhit.pop(place) for place in places[code] if place in unhit) if code in places else [code]
     return matched
+
+
+def scored(labels: Sequence[Label], scores: Mapping[str, float]) -> dict[str, float]:
+    """The scores of the codes that `match` gives, from those of a ranking: a label has its best-ranked code's."""
+    found: dict[str, float] = {}
+    for code, score in scores.items():
+        for best in match(labels, [code]):
+            found.setdefault(best, score)
+    return found
 
 
 def grouped(labels: Iterable[Label], group_of: Callable[[str], str]) -> list[Label]:

@@ -11,8 +11,11 @@ from pydantic import BaseModel
 from scipy.sparse import csr_array
 
 Floats = NDArray[np.floating[Any]]
-Macro = Literal["gold", "all"]
-"""The labels that a macro mean covers: those in the gold, or those in the gold or the predictions."""
+Macro = Literal["gold", "all"] | int
+"""The labels that a macro mean covers: those in the gold, those in the gold or the predictions, or a whole label set.
+
+A number is that set's size, and macro-F1 is then the harmonic mean of macro precision and recall, as in CAML.
+"""
 
 
 class Scores(BaseModel):
@@ -35,6 +38,11 @@ class LabelMatrices(NamedTuple):
     def scores(self, macro: Macro = "all") -> Scores:
         gold, predicted, hits = (m.sum(axis=0).astype(float) for m in (self.gold, self.predicted, self.hits))
         return Scores(**dict(zip(Scores.model_fields, measure(gold, predicted, hits, macro).tolist(), strict=True)))
+
+    def exact_matches(self) -> Floats:
+        """For each note, 1 if its predictions are its gold and 0 if not."""
+        gold, predicted, hits = (m.sum(axis=1) for m in (self.gold, self.predicted, self.hits))
+        return np.asarray((gold == hits) & (predicted == hits), float)
 
     def grouped(self, groups: Sequence[str]) -> "LabelMatrices":
         """The same notes with each label replaced by its group, which then counts once in a note."""
@@ -68,10 +76,12 @@ def score_sets(gold: Sequence[Collection[str]], predicted: Sequence[Collection[s
 
 def measure(gold: Floats, predicted: Floats, hits: Floats, macro: Macro) -> Floats:
     """The fields of `Scores` from counts for each label. A second axis, of resamples, is kept."""
-    counted = ((gold if macro == "gold" else gold + predicted) > 0).sum(axis=0)
+    counted = macro if isinstance(macro, int) else ((gold if macro == "gold" else gold + predicted) > 0).sum(axis=0)
     micro = _ratios(*(counts.sum(axis=0, dtype=np.float64) for counts in (gold, predicted, hits)))
-    per_label = _ratios(gold, predicted, hits)
-    return np.array([*micro, *(values.sum(axis=0) / np.maximum(counted, 1) for values in per_label)])
+    precision, recall, f1 = (values.sum(axis=0) / np.maximum(counted, 1) for values in _ratios(gold, predicted, hits))
+    if isinstance(macro, int):
+        f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-30)
+    return np.array([*micro, precision, recall, f1])
 
 
 def average_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequence[str]]) -> Floats:
@@ -81,6 +91,14 @@ def average_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequenc
         ranks = [rank for rank, label in enumerate(ranking, 1) if label in truth]
         values.append(sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(truth) if truth else np.nan)
     return np.array(values)
+
+
+def r_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequence[str]]) -> Floats:
+    """Each note's precision in as many places as it has gold labels."""
+    notes = zip(gold, ranked, strict=True)
+    return np.array(
+        [sum(x in truth for x in got[: len(truth)]) / len(truth) if truth else np.nan for truth, got in notes]
+    )
 
 
 def precision_at(k: int, gold: Sequence[Collection[str]], ranked: Sequence[Sequence[str]]) -> float:

@@ -1,7 +1,7 @@
-"""An evaluation as aligned text, as Markdown and as a plot."""
+"""An evaluation as aligned text, as Markdown, as LaTeX and as a plot."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from treecoder.evaluation.summary import Evaluation, SystemScores
 from treecoder.terminal import printable
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
+_LATEX_SYMBOLS = {"~": "textasciitilde", "^": "textasciicircum", "<": "textless", ">": "textgreater", "|": "textbar"}
 
 
 class _Section(NamedTuple):
@@ -36,6 +37,52 @@ def as_markdown(evaluation: Evaluation) -> str:
 
     blocks = ([f"**{title}**", "", *table(rows)] for title, rows in _sections(evaluation))
     return "\n\n".join(map("\n".join, [*blocks, [f"    {line}" for line in _signatures(evaluation)]]))
+
+
+def as_latex(evaluation: Evaluation) -> str:
+    """The table that papers on MIMIC print, in percent, with the best of each column in bold."""
+    ranks = (5,) if evaluation.protocol == "caml-50" else (8, 15)
+    scores = [
+        [
+            *(s.micro_auc, s.macro_auc, s.micro_f1, s.macro_f1, s.exact_match),
+            *(*(s.precision_at[k] for k in ranks), s.r_precision, s.map),
+        ]
+        for s in evaluation.systems
+    ]
+    header = ["System", *["Micro", "Macro"] * 2, "EMR", *(f"P@{k}" for k in ranks), "R-prec.", "MAP"]
+    names = [_for_latex(system.name) for system in evaluation.systems]
+    rows = zip(names, *map(_percentages, zip(*scores, strict=True)), strict=True)
+    return "\n".join(
+        [
+            *(f"% {line}" for line in (*_signatures(evaluation), *aligned(_irregular(evaluation)))),
+            r"\begin{table} % needs \usepackage{booktabs}",
+            r"\centering",
+            rf"\caption{{{_scope(evaluation)}. Scores are percentages.}}",
+            rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+            r"\toprule",
+            r"& \multicolumn{2}{c}{AUC} & \multicolumn{2}{c}{F1} \\",
+            r"\cmidrule(lr){2-3} \cmidrule(lr){4-5}",
+            " & ".join(header) + r" \\",
+            r"\midrule",
+            *(" & ".join(row) + r" \\" for row in rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _percentages(column: Sequence[float | None]) -> list[str]:
+    cells = ["--" if value is None else f"{100 * value:.1f}" for value in column]
+    given = [cell for cell in cells if cell != "--"]
+    best = max(given, key=float) if len(set(given)) > 1 else None
+    return [rf"\textbf{{{cell}}}" if cell == best else cell for cell in cells]
+
+
+def _for_latex(text: str) -> str:
+    """In braces, since a row that opens with [ or * would be read as an option of the line break before it."""
+    escaped = re.sub(r"[&%$#_{}]", r"\\\g<0>", printable(text).replace("\\", "/"))
+    return "{" + re.sub(r"[~^<>|]", lambda found: rf"\{_LATEX_SYMBOLS[found[0]]}{{}}", escaped) + "}"
 
 
 def check_plot(path: Path, has_train: bool) -> None:
@@ -74,12 +121,9 @@ def _sections(evaluation: Evaluation) -> Iterator[_Section]:
         if header := list(dict.fromkeys(name for row in rows for name in row)):
             yield _Section(title, [header, *([row.get(name, "-") for name in header] for row in rows)])
 
-    scope = f"Protocol {evaluation.protocol}: {evaluation.notes:,} notes, {evaluation.gold_codes:,} gold codes"
-    yield from section(scope + (", 95% intervals" if systems[0].intervals else ""), _headline)
-    yield from section(
-        "Ranking",
-        lambda s: {"MAP": _score(s, "map"), **{f"P@{k}": f"{value:.3f}" for k, value in s.precision_at.items()}},
-    )
+    yield from section(_scope(evaluation) + (", 95% intervals" if systems[0].intervals else ""), _headline)
+    yield from section("Ranking and exact match", _ranking)
+    yield from section("Micro / macro F1 by kind", lambda s: {name: _f1s(of) for name, of in s.kinds.items()})
     yield from section("Micro / macro F1 by level", lambda s: {name: _f1s(at) for name, at in s.levels.items()})
     yield from section(
         "Micro / macro F1 by training notes with the code (gold codes)",
@@ -98,14 +142,32 @@ def _sections(evaluation: Evaluation) -> Iterator[_Section]:
     losses = [[s.name, place, f"{count:,}"] for s in systems for place, count in s.losses.items()]
     if losses:
         yield _Section("Where the missed codes were lost", [["system", "where", "codes"], *losses])
-    sources = [("gold", evaluation.counts), *((system.name, system.counts) for system in systems)]
-    counts = [
+    if counts := _irregular(evaluation):
+        yield _Section("Irregular codes and notes", [["in", "what", "count", "such as"], *counts])
+
+
+def _irregular(evaluation: Evaluation) -> list[list[str]]:
+    sources = [("gold", evaluation.counts), *((system.name, system.counts) for system in evaluation.systems)]
+    return [
         [source, kind, f"{count.count:,}", ", ".join(count.examples[:3])]
         for source, kinds in sources
         for kind, count in kinds.items()
     ]
-    if counts:
-        yield _Section("Irregular codes and notes", [["in", "what", "count", "such as"], *counts])
+
+
+def _scope(evaluation: Evaluation) -> str:
+    system = "ICD-9" if evaluation.system == "icd9" else "ICD-10"
+    kind = "diagnoses and procedures" if evaluation.kind == "both" else evaluation.kind
+    labels = f", {evaluation.labels:,} labels" if evaluation.labels else ""
+    sizes = f"{evaluation.notes:,} notes, {evaluation.gold_codes:,} gold codes{labels}"
+    return f"Protocol {evaluation.protocol}, {system} {kind}: {sizes}"
+
+
+def _ranking(system: SystemScores) -> dict[str, str]:
+    cells = {"MAP": _score(system, "map"), **{f"P@{k}": f"{value:.3f}" for k, value in system.precision_at.items()}}
+    names = {"r_precision": "R-precision", "micro_auc": "micro-AUC", "macro_auc": "macro-AUC"}
+    cells |= {name: _score(system, metric) for metric, name in names.items() if getattr(system, metric) is not None}
+    return cells | {"exact match": _score(system, "exact_match")}
 
 
 def _headline(system: SystemScores) -> dict[str, str]:

@@ -28,12 +28,19 @@ class BandScores(Scores):
 class SystemScores(Scores):
     name: str
     map: float
+    r_precision: float
+    exact_match: float
+    micro_auc: float | None
+    macro_auc: float | None
+    """Both are None for a system that gives no scores."""
     first_code: float | None = None
     """How often the first code is a principal one, over the notes whose gold has one. None if no note's has."""
     precision_at: dict[int, float]
     intervals: dict[str, tuple[float, float]]
     """95% bootstrap intervals, by the name of the score."""
     levels: dict[str, Scores]
+    kinds: dict[str, Scores]
+    """Diagnoses and procedures apart, when both are scored."""
     bands: dict[str, BandScores]
     """By the number of training notes that have the code."""
     per_note: dict[str, float]
@@ -56,7 +63,12 @@ class Comparison(BaseModel):
 
 class Evaluation(BaseModel):
     protocol: str
+    system: str
+    kind: str
     release: str
+    """That in which ICD-10-CM codes were looked up. Empty if there were none."""
+    labels: int | None
+    """The size of the protocol's label set, if it has one."""
     notes: int
     gold_codes: int
     systems: list[SystemScores]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from treecoder.candidates.scoring import by_node
-from treecoder.corpus.gold import Label
+from treecoder.corpus import Label
 from treecoder.fitting.priors import Counted
 from treecoder.guidelines.apply import apply_rules
 from treecoder.guidelines.worksheet import Worksheet

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -91,6 +92,17 @@ class Templates:
             ) from None
         except Exception as error:  # a template is a program, and can raise anything
             raise TemplateError(f"The template {name}.jinja is broken: {type(error).__name__}: {error}") from None
+
+
+def copy_templates(folder: Path, family: str | None = None) -> list[str]:
+    """Write the shipped templates for editing. A family's own are left out unless it is named: they suit no other."""
+    sources = _shipped("common") | (_shipped(family) if family else {})
+    if taken := sorted(name for name in sources if (folder / name).exists()):
+        raise TemplateError(f"{folder} already has {taken[0]}, which may hold your edits. Name another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source in sources.items():
+        (folder / name).write_text(source, "utf-8", newline="")
+    return list(sources)
 
 
 def _shipped(folder: str) -> dict[str, str]:

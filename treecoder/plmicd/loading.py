@@ -1,6 +1,7 @@
-"""Opening a model's folder: one of ours, or a MIMIC-IV checkpoint of Edin et al. 2023."""
+"""Opening a model's folder: one of ours, or a MIMIC checkpoint of Edin et al. 2023."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from pickle import UnpicklingError
 
@@ -9,8 +10,8 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from treecoder.corpus.spelling import ICD10, CodeSystem, is_icd9
 from treecoder.errors import InputError
-from treecoder.ontology import normalise_code
 from treecoder.plmicd.encoder import Reader, blank_encoder
 from treecoder.plmicd.model import CARD_FILE, WEIGHTS_FILE, Card, PlmIcd
 
@@ -41,11 +42,13 @@ def load_model(folder: Path | str, encoder: str | None = None) -> PlmIcd:
 def _load_edin(folder: Path, encoder: str | None) -> PlmIcd:
     if not encoder:
         raise InputError(f"{folder} has no vocabulary. Give --encoder the folder of RoBERTa-base-PM-M3-Voc-hf.")
-    labels = _read_labels(folder / _EDIN_LABELS)
+    labels, system = _read_labels(folder / _EDIN_LABELS)
     path = folder / _EDIN_WEIGHTS
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-        card = Card(encoder=Path(encoder).name, preprocessing="edin", labels=labels, threshold=float(saved["db"]))
+        card = Card(
+            encoder=Path(encoder).name, preprocessing="edin", labels=labels, system=system, threshold=float(saved["db"])
+        )
         weights = {
             name.replace("roberta.", "encoder.", 1): values
             for name, values in saved["model"].items()
@@ -61,13 +64,12 @@ def _load_edin(folder: Path, encoder: str | None) -> PlmIcd:
     return model
 
 
-def _read_labels(path: Path) -> list[str]:
+def _read_labels(path: Path) -> tuple[list[str], CodeSystem]:
     try:
         by_index = {index: label for label, index in json.loads(path.read_bytes()).items()}
         labels: list[str] = [by_index[index] for index in range(len(by_index))]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} should map each code to its own index, counted from 0.") from error
-    if any(label[:1].isdigit() and "." in label for label in labels):
-        raise InputError(f"{path} holds ICD-9 codes. Use the checkpoint in mimiciv_icd10.")
-    # Only diagnoses have a dot. Procedures stay as they are, to be left out of every result.
-    return [normalise_code(label) if "." in label else label for label in labels]
+    if is_icd9(Counter(labels), most=0.5):
+        return labels, "icd9"
+    return [ICD10.spell(label) if "." in label else label for label in labels], "icd10"  # they write I10 as `I10.`

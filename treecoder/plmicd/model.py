@@ -12,12 +12,12 @@ from transformers import PreTrainedModel
 
 from treecoder import __version__
 from treecoder.corpus import Note
-from treecoder.corpus.codes import is_procedure
+from treecoder.corpus.spelling import CodeSystem, is_procedure
 from treecoder.errors import InputError
-from treecoder.ontology import load_ontology
 from treecoder.plmicd.encoder import Reader
 from treecoder.plmicd.network import PlmIcdNetwork
 from treecoder.plmicd.recipe import Preprocessing
+from treecoder.plmicd.trees import Trees
 from treecoder.result import Code, Result
 from treecoder.storage import replacing
 
@@ -28,10 +28,13 @@ WEIGHTS_FILE = "plm-icd.safetensors"
 class Card(BaseModel):
     """What the weights mean. It is written last, so a folder that has one is whole."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """Format 1 had only ICD-10-CM."""
     encoder: str
     preprocessing: Preprocessing
     labels: list[str]
+    """In the standard spelling, which tells procedures from diagnoses."""
+    system: CodeSystem = "icd10"
     threshold: float = Field(default=0.5, ge=0, le=1)
     training: dict[str, Any] = {}
     """The recipe and the held-out scores, for the record."""
@@ -60,9 +63,10 @@ class PlmIcd:
         return torch.sigmoid(self.network.eval()(tokens)).cpu()
 
     def code_many(self, notes: Iterable[Note], runners_up: int = 0) -> Iterator[Result]:
-        """A result for each note. Its codes are the training set's diagnoses, so it names no release."""
+        """A result for each note. Its codes are the training set's, so it names no release."""
         card = self.card
         procedures = torch.tensor([is_procedure(label) for label in card.labels])
+        trees = Trees(card.system)
         signature = f"treecoder:{__version__}|model:plm-icd|encoder:{card.encoder}|threshold:{card.threshold:.4f}"
         for note in notes:
             try:
@@ -74,14 +78,25 @@ class PlmIcd:
             except InputError as error:
                 yield Result(id=note.id, complete=False, error=str(error), signature=signature)
                 continue
-            scores = scores.masked_fill(procedures, -1)
-            reported = int((scores >= card.threshold).sum())
-            best = scores.topk(min(reported + runners_up, int((~procedures).sum())))
-            codes = list(map(self._code, best.indices.tolist(), best.values.tolist()))
-            yield Result(id=note.id, codes=codes[:reported], runners_up=codes[reported:], signature=signature)
+            codes, near = self._best(scores, ~procedures, runners_up, trees)
+            done, nearly_done = self._best(scores, procedures, runners_up, trees)
+            yield Result(
+                id=note.id,
+                codes=codes,
+                runners_up=near,
+                procedures=done,
+                procedure_runners_up=nearly_done,
+                signature=signature,
+            )
 
-    def _code(self, index: int, score: float) -> Code:
-        label = self.card.labels[index]
-        node = load_ontology().get(label)
-        title, path = (node.title, [step.code for step in node.path]) if node else ("", [])
-        return Code(code=label, description=title, score=round(score, 6), path=path)
+    def _best(self, scores: Tensor, among: Tensor, runners_up: int, trees: Trees) -> tuple[list[Code], list[Code]]:
+        """The labels of one kind that reach the threshold, and the next best."""
+        scores = scores.masked_fill(~among, -1)
+        reported = int((scores >= self.card.threshold).sum())
+        best = scores.topk(min(reported + runners_up, int(among.sum())))
+        codes = []
+        for index, score in zip(best.indices.tolist(), best.values.tolist(), strict=True):
+            node = trees.get(label := self.card.labels[index])
+            title, path = (node.title, [step.code for step in node.path]) if node else ("", [])
+            codes.append(Code(code=label, description=title, score=float(f"{score:.6g}"), path=path))
+        return codes[:reported], codes[reported:]

@@ -21,7 +21,9 @@ class Recipe(BaseModel):
     batch_size: int = Field(default=8, ge=1, description="notes for each update")
     learning_rate: float = Field(default=2e-4, gt=0, description="peak rate of the weights that all codes share")
     label_rate: float = Field(default=1e-2, gt=0, description="peak rate of each code's own weights")
-    warm_up: float = Field(default=0.1, ge=0, lt=1, description="the rates rise for this share of all updates, or of 3 epochs")
+    warm_up: float = Field(
+        default=0.1, ge=0, lt=1, description="the rates rise for this share of all updates, or of 3 epochs"
+    )
     from_titles: bool = Field(default=True, description="start each code's weights from its title, not at random")
     min_count: int = Field(default=1, ge=1, description="learn only the codes of at least this many notes")
     held_out: float = Field(default=0.1, gt=0, lt=1, description="the share of notes that tune the threshold")

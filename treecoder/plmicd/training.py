@@ -15,13 +15,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from treecoder.corpus import Note
+from treecoder.corpus.spelling import CodeSystem
 from treecoder.errors import InputError, ModelError
-from treecoder.ontology import load_ontology
 from treecoder.plmicd import checkpoint
 from treecoder.plmicd.encoder import Reader, load_encoder
 from treecoder.plmicd.head_start import start_from_titles
 from treecoder.plmicd.model import CARD_FILE, WEIGHTS_FILE, Card, PlmIcd
 from treecoder.plmicd.recipe import Recipe
+from treecoder.plmicd.trees import Trees
 from treecoder.storage import private_folder
 from treecoder.terminal import progress, say
 from treecoder.threshold import best_threshold
@@ -41,14 +42,20 @@ class Example(NamedTuple):
     codes: Collection[str]
 
 
-def train(notes: Iterable[Note], gold: Mapping[str, Collection[str]], folder: Path, recipe: Recipe) -> None:
+def train(
+    notes: Iterable[Note],
+    gold: Mapping[str, Collection[str]],
+    folder: Path,
+    recipe: Recipe,
+    system: CodeSystem = "icd10",
+) -> None:
     """Train into `folder`, or finish the run that stopped there. A collapsed run raises `ModelError`."""
     if folder.exists() and any(folder.iterdir()) and not (folder / checkpoint.FILE).exists():
         holds = "a finished model" if (folder / CARD_FILE).exists() else "other files"
         raise InputError(f"{folder} holds {holds}. Name a new folder.")
     torch.manual_seed(recipe.seed)
     reader = Reader(recipe.encoder, recipe.preprocessing)
-    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe).finish()
+    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe, system).finish()
 
 
 def rate_factor(step: int, steps: int, warm_up: float) -> float:
@@ -88,7 +95,9 @@ def _read_examples(
 
 
 class _Run:
-    def __init__(self, reader: Reader, examples: list[Example], folder: Path, recipe: Recipe) -> None:
+    def __init__(
+        self, reader: Reader, examples: list[Example], folder: Path, recipe: Recipe, system: CodeSystem
+    ) -> None:
         self.folder, self.recipe = folder, recipe
         held = min(max(int(len(examples) * recipe.held_out), 1), _MOST_HELD_OUT)
         self.held_out, self.examples = examples[:held], examples[held:]
@@ -96,7 +105,7 @@ class _Run:
         labels = sorted(code for code, count in counts.items() if count >= recipe.min_count)
         if not labels:
             raise InputError(f"No code occurs in {recipe.min_count:,} training notes. Lower --min-count.")
-        card = Card(encoder=Path(recipe.encoder).name, preprocessing=recipe.preprocessing, labels=labels)
+        card = Card(encoder=Path(recipe.encoder).name, preprocessing=recipe.preprocessing, labels=labels, system=system)
         model = self.model = PlmIcd(load_encoder(recipe.encoder), reader, card)
         self.columns = {label: column for column, label in enumerate(labels)}
         self.priors = torch.tensor([counts[label] for label in labels]) / len(self.examples)
@@ -150,8 +159,10 @@ class _Run:
             say(f"Resuming after update {self.state.step:,}.")
             return
         if self.recipe.from_titles:
-            ontology = load_ontology()
-            titles = [node.title if (node := ontology.nearest(label)) else label for label in self.columns]
+            nodes = list(map(Trees(self.model.card.system).nearest, self.columns))
+            titles = [node.title if node else label for node, label in zip(nodes, self.columns, strict=True)]
+            if untitled := nodes.count(None):
+                say(f"{untitled:,} codes have no title to start from. `treecoder release add` takes CMS's tables.")
             sample = [example.tokens[: self.recipe.max_tokens] for example in self.examples[:_SAMPLE_NOTES]]
             with self._precision():
                 start_from_titles(self.model.network, list(map(self.model.reader.tokens, titles)), sample, self.priors)

@@ -1,5 +1,6 @@
 """Results and summaries as text for a person."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -114,3 +115,10 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield from (f"  {printable(id)}: {printable(reason)}" for id, reason in summary.reasons.items())
     if summary.failed > len(summary.reasons):
         yield f"  and {summary.failed - len(summary.reasons):,} more; each result has its reason."
+
+
+def waiting_lines(requests: object) -> Iterator[str]:
+    folder = shlex.quote(str(requests))
+    yield f"Requests are waiting in {folder}. Answer them in either way, then run this command again:"
+    yield f"  treecoder requests submit {folder}; later, treecoder requests collect {folder}"
+    yield f"  treecoder requests load {folder} ANSWERS.jsonl"

@@ -10,13 +10,19 @@ from treecoder.settings import Settings, choices
 
 def read_settings(path: Path | str) -> dict[str, Any]:
     """Keywords for `Coder`. A key is spelt as the keyword or as the flag, and a path starts at the file's folder."""
+    return settings_in(read_toml(Path(path)), Path(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
-    path = Path(path)
     try:
-        table = tomllib.loads(read_text(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f'{path} is not TOML, with lines such as profile = "outpatient": {error}.') from None
+
+
+def settings_in(table: dict[str, Any], path: Path) -> dict[str, Any]:
     settings = {key.lower().replace("-", "_"): value for key, value in table.items()}
     for name, value in settings.items():
         if name not in Settings.model_fields:
