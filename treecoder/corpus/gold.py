@@ -186,7 +186,7 @@ def _read_as_told(
         del gold
         return _read_as_told(files, id_column, code_column, "icd9", kind, wanted)
     if is_other:
-        raise InputError(f"{files[0]} has only {other_rows} for these notes. Check the file, the split and --system.")
+        raise InputError(f"{files[0]} has {other_rows}, and no others for these notes. Check the split and --system.")
     gold.spelling.check(counts, files[0], _MOST_FOREIGN)
     procedures = sum(count for code, count in counts.items() if is_procedure(code))
     if not counts or (gold.kind == "procedures" and not procedures):
