@@ -16,11 +16,14 @@ class Recipe(BaseModel):
 
     encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", description="a Hugging Face name or folder")
     preprocessing: Preprocessing = Field(default="edin", description="edin keeps lower-case words, without numbers")
-    epochs: int = Field(default=3, ge=1, description="passes over the notes; the best one is kept")
+    epochs: int | None = Field(default=None, ge=1, description="make exactly this many passes over the notes")
+    patience: int = Field(default=2, ge=1, description="without --epochs, stop after this many with no better score")
     batch_size: int = Field(default=8, ge=1, description="notes for each update")
     learning_rate: float = Field(default=2e-4, gt=0, description="peak rate of the weights that all codes share")
     label_rate: float = Field(default=1e-2, gt=0, description="peak rate of each code's own weights")
-    warm_up: float = Field(default=0.1, ge=0, lt=1, description="the share of updates in which the rates rise")
+    warm_up: float = Field(
+        default=0.1, ge=0, lt=1, description="the rates rise for this share of all updates, or of 3 epochs"
+    )
     from_titles: bool = Field(default=True, description="start each code's weights from its title, not at random")
     min_count: int = Field(default=1, ge=1, description="learn only the codes of at least this many notes")
     held_out: float = Field(default=0.1, gt=0, lt=1, description="the share of notes that tune the threshold")

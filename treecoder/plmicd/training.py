@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from treecoder.corpus import Note
+from treecoder.corpus.spelling import CodeSystem
 from treecoder.errors import InputError, ModelError
-from treecoder.ontology import load_ontology
 from treecoder.plmicd import checkpoint
 from treecoder.plmicd.encoder import Reader, load_encoder
 from treecoder.plmicd.head_start import start_from_titles
 from treecoder.plmicd.model import CARD_FILE, WEIGHTS_FILE, Card, PlmIcd
 from treecoder.plmicd.recipe import Recipe
+from treecoder.plmicd.trees import Trees
 from treecoder.storage import private_folder
 from treecoder.terminal import progress, say
 from treecoder.threshold import best_threshold
@@ -28,6 +30,8 @@ from treecoder.threshold import best_threshold
 _FEWEST_NOTES = 10
 _MOST_HELD_OUT = 2000
 _SAMPLE_NOTES = 32
+_WARM_UP_BASE = 3
+"""The epochs of which `warm_up` is a share, when their number is not fixed."""
 _SECONDS_BETWEEN_CHECKPOINTS = 600
 _LEAST_GAIN = 0.02
 """A model has collapsed unless its micro-F1 is this far above that of giving every note the same codes."""
@@ -38,20 +42,32 @@ class Example(NamedTuple):
     codes: Collection[str]
 
 
-def train(notes: Iterable[Note], gold: Mapping[str, Collection[str]], folder: Path, recipe: Recipe) -> None:
+def train(
+    notes: Iterable[Note],
+    gold: Mapping[str, Collection[str]],
+    folder: Path,
+    recipe: Recipe,
+    system: CodeSystem = "icd10",
+) -> None:
     """Train into `folder`, or finish the run that stopped there. A collapsed run raises `ModelError`."""
     if folder.exists() and any(folder.iterdir()) and not (folder / checkpoint.FILE).exists():
         holds = "a finished model" if (folder / CARD_FILE).exists() else "other files"
         raise InputError(f"{folder} holds {holds}. Name a new folder.")
     torch.manual_seed(recipe.seed)
     reader = Reader(recipe.encoder, recipe.preprocessing)
-    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe).finish()
+    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe, system).finish()
 
 
 def rate_factor(step: int, steps: int, warm_up: float) -> float:
     """A linear rise to 1, then a linear fall towards 0."""
     rising = int(steps * warm_up)
     return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)
+
+
+def plateau_factor(step: int, rising: int, scores: Sequence[float]) -> float:
+    """A linear rise to 1, halved after each epoch that was no better than those before it."""
+    stalls = sum(score <= best for score, best in zip(scores[1:], accumulate(scores, max), strict=False))
+    return min((step + 1) / max(rising, 1), 1) * 0.5**stalls
 
 
 def _read_examples(
@@ -79,7 +95,9 @@ def _read_examples(
 
 
 class _Run:
-    def __init__(self, reader: Reader, examples: list[Example], folder: Path, recipe: Recipe) -> None:
+    def __init__(
+        self, reader: Reader, examples: list[Example], folder: Path, recipe: Recipe, system: CodeSystem
+    ) -> None:
         self.folder, self.recipe = folder, recipe
         held = min(max(int(len(examples) * recipe.held_out), 1), _MOST_HELD_OUT)
         self.held_out, self.examples = examples[:held], examples[held:]
@@ -87,7 +105,7 @@ class _Run:
         labels = sorted(code for code, count in counts.items() if count >= recipe.min_count)
         if not labels:
             raise InputError(f"No code occurs in {recipe.min_count:,} training notes. Lower --min-count.")
-        card = Card(encoder=Path(recipe.encoder).name, preprocessing=recipe.preprocessing, labels=labels)
+        card = Card(encoder=Path(recipe.encoder).name, preprocessing=recipe.preprocessing, labels=labels, system=system)
         model = self.model = PlmIcd(load_encoder(recipe.encoder), reader, card)
         self.columns = {label: column for column, label in enumerate(labels)}
         self.priors = torch.tensor([counts[label] for label in labels]) / len(self.examples)
@@ -109,7 +127,8 @@ class _Run:
             f"{len(self.held_out):,} held-out notes."
         )
         try:
-            for epoch in range(len(self.state.scores), self.recipe.epochs):
+            while not self._done():
+                epoch = len(self.state.scores)
                 self._close_epoch(epoch, self._train_epoch(epoch))
         except FloatingPointError:
             say(f"The loss stopped being a number in epoch {len(self.state.scores) + 1}, so training ends.")
@@ -128,14 +147,22 @@ class _Run:
         (self.folder / checkpoint.FILE).unlink()
         say(f"Kept epoch {self.state.scores.index(best) + 1}, with threshold {card.threshold:.3f}.")
 
+    def _done(self) -> bool:
+        scores = self.state.scores
+        if self.recipe.epochs:
+            return len(scores) >= self.recipe.epochs
+        return bool(scores) and len(scores) - 1 - scores.index(max(scores)) >= self.recipe.patience
+
     def _start(self) -> None:
         if (self.folder / checkpoint.FILE).exists():
             self.state = checkpoint.restore(self.folder, self.state.run, self.model.network, self.optimizer)
             say(f"Resuming after update {self.state.step:,}.")
             return
         if self.recipe.from_titles:
-            ontology = load_ontology()
-            titles = [node.title if (node := ontology.nearest(label)) else label for label in self.columns]
+            nodes = list(map(Trees(self.model.card.system).nearest, self.columns))
+            titles = [node.title if node else label for node, label in zip(nodes, self.columns, strict=True)]
+            if untitled := nodes.count(None):
+                say(f"{untitled:,} codes have no title to start from. `treecoder release add` takes CMS's tables.")
             sample = [example.tokens[: self.recipe.max_tokens] for example in self.examples[:_SAMPLE_NOTES]]
             with self._precision():
                 start_from_titles(self.model.network, list(map(self.model.reader.tokens, titles)), sample, self.priors)
@@ -147,7 +174,7 @@ class _Run:
         steps = range(self.state.step, (epoch + 1) * self.epoch_steps)
         self.model.network.train()
         loss = 0.0
-        for step in progress(steps, f"Epoch {epoch + 1} of {self.recipe.epochs}", len(steps)):
+        for step in progress(steps, f"Epoch {epoch + 1}", len(steps)):
             if time.monotonic() - self.saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
             first = step % self.epoch_steps * self.recipe.batch_size
@@ -167,7 +194,10 @@ class _Run:
             losses.append(loss.detach())
         if not math.isfinite(mean := float(torch.stack(losses).mean())):
             raise FloatingPointError
-        factor = rate_factor(step, self.epoch_steps * recipe.epochs, recipe.warm_up)
+        if recipe.epochs:
+            factor = rate_factor(step, self.epoch_steps * recipe.epochs, recipe.warm_up)
+        else:
+            factor = plateau_factor(step, int(self.epoch_steps * _WARM_UP_BASE * recipe.warm_up), self.state.scores)
         for group, peak in zip(self.optimizer.param_groups, (recipe.learning_rate, recipe.label_rate), strict=True):
             group["lr"] = peak * factor
         self.optimizer.step()
@@ -187,7 +217,7 @@ class _Run:
             self.model.save_weights(self.folder)
         self.state.scores.append(f1)
         self._save()
-        say(f"Epoch {epoch + 1} of {self.recipe.epochs}: loss {loss:.2f}, held-out micro-F1 {f1:.3f}")
+        say(f"Epoch {epoch + 1}: loss {loss:.2f}, held-out micro-F1 {f1:.3f}")
 
     def _tune(self, scores: Tensor) -> tuple[float, float]:
         targets = torch.stack([self._targets(example) for example in self.held_out])
@@ -207,7 +237,8 @@ class _Run:
 
 
 def _fingerprint(examples: list[Example], recipe: Recipe) -> str:
-    digest = hashlib.sha256(recipe.model_dump_json().encode())
+    """`patience` changes no update, so a resumed run may have another."""
+    digest = hashlib.sha256(recipe.model_dump_json(exclude={"patience"}).encode())
     for example in examples:
         digest.update(example.tokens.numpy().tobytes() + repr(sorted(example.codes)).encode())
     return digest.hexdigest()
