@@ -18,10 +18,14 @@ from spoiling import Spoiler
 from treecoder import Coder, Result
 from treecoder.corpus import read_gold, read_predictions
 from treecoder.corpus.predictions import from_result
+from treecoder.errors import AnswerError
 from treecoder.evaluation import Evaluation, Evaluator
-from treecoder.ontology import load_ontology, normalise_code
+from treecoder.guidelines import apply_guidelines
+from treecoder.ontology import load_ontology
 from treecoder.result import Code
+from treecoder.search import Search, run_search
 from treecoder.storage import private_folder
+from treecoder.text import Document
 
 
 def main() -> int:
@@ -39,13 +43,16 @@ def main() -> int:
 
     texts, gold = draw(args.data, args.corpus, args.notes)
     folder = private_folder(args.work / args.corpus)
+    is_procedures = gold.kind == "procedures"
     spoilt: dict[str, dict[str, str]] = {}
 
     def run(spoil: bool = False, **settings: object) -> dict[str, Result]:
+        settings["procedures"] = is_procedures
         coders = {p: Coder(release=RELEASE, profile=p, trace=True, **settings) for p in set(gold.profiles.values())}
         for coder in coders.values() if spoil else ():
             coder.judge = Spoiler(coder.judge, spoilt)
-        return {id: coders[gold.profiles[id]].code(text, id) for id, text in texts.items()}
+        code = procedures_alone if is_procedures else Coder.code
+        return {id: code(coders[gold.profiles[id]], text) for id, text in texts.items()}
 
     llm = {"model": args.model, "requests": None if args.live else folder}
     results = {strategy: run(strategy=strategy, **llm) for strategy in args.strategies}
@@ -60,10 +67,13 @@ def main() -> int:
         guided = results["guided"]
         results["its first answer alone"] = {id: first_answer(guided[id], gold.profiles[id]) for id in texts}
     systems = {
-        name: {id: from_result(result.model_dump()) for id, result in coded.items()}
+        name: {id: from_result(result.model_dump(), gold.spelling) for id, result in coded.items()}
         for name, coded in (results | {"builtin": run()}).items()
     }
-    systems |= {path.stem: {id: p for id, p in read_predictions(path).items() if id in texts} for path in args.pred}
+    systems |= {
+        path.stem: {id: p for id, p in read_predictions(path, gold.spelling).items() if id in texts}
+        for path in args.pred
+    }
     train = read_gold(args.data / "codiesp/train") if args.corpus == "codiesp" else None
     print_table(Evaluator(gold, "boyle", ontology=load_ontology(RELEASE), train=train).evaluate(systems))
     if args.spoil:
@@ -71,13 +81,35 @@ def main() -> int:
     return 0
 
 
+def procedures_alone(coder: Coder, text: str) -> Result:
+    """The search that `--procedures` adds, with the model at full weight, so that the diagnoses cost no answers."""
+    builtin = coder.procedures
+    judge = coder.judge if coder.model else builtin
+    try:
+        search = run_search(Search(Document(text), builtin.ontology, coder.settings, judge, builtin), judge)
+    except AnswerError as error:
+        return Result(complete=False, error=str(error))
+    return Result(
+        procedures=apply_guidelines(search, search.found).codes,
+        procedure_release=builtin.ontology.release,
+        procedure_trace=search.trace,
+        usage=search.usage,
+    )
+
+
 def first_answer(result: Result, profile: str) -> Result:
     """The codes that the model first gave, with no second round, no `builtin` and no guidelines."""
     unreported = {"mentions": (), "inpatient": ("negated",), "outpatient": ("negated", "uncertain")}[profile]
-    named = result.trace.steps[0].verdicts if result.trace and result.trace.steps else []
+    if result.procedure_release and profile != "mentions":
+        unreported = ("negated", "uncertain", "historical", "family")
+    trace = result.procedure_trace or result.trace
+    named = trace.steps[0].verdicts if trace and trace.steps else []
     given = (each for each in named if each.accepted and each.code and each.status not in unreported)
-    return Result(
-        codes=[Code(code=normalise_code(each.code), description="", score=each.probability) for each in given]
+    codes = [Code(code=each.code, description="", score=each.probability) for each in given]
+    return (
+        Result(procedures=codes, procedure_release=result.procedure_release)
+        if result.procedure_release
+        else Result(codes=codes)
     )
 
 

@@ -12,6 +12,9 @@ CORPORA = {
     "aci-bench": ("aci-bench/dev.jsonl", "outpatient"),
     "mtsamples": ("mtsamples/dev.jsonl", None),
     "mtsamples-train": ("mtsamples/train.jsonl", None),
+    "mtsamples-procedures": ("mtsamples/procedures-dev.jsonl", None),
+    "mtsamples-procedures-train": ("mtsamples/procedures-train.jsonl", None),
+    "codiesp-procedures": ("codiesp/dev", "mentions"),
 }
 """Each corpus's place in the data folder, and the profile that its labels follow, unless each note has its own."""
 
@@ -23,7 +26,8 @@ SEED = 2023
 
 def draw(data: Path, corpus: str, count: int | None) -> tuple[dict[str, str], Gold]:
     """The texts by id, and their gold. A smaller sample is the start of a larger one."""
-    gold = load_gold(data / CORPORA[corpus][0])
+    kind = "procedures" if "procedures" in corpus else "diagnoses"
+    gold = load_gold(data / CORPORA[corpus][0], kind=kind, characters=4 if corpus == "codiesp-procedures" else None)
     ids = sorted(gold.codes)
     random.Random(SEED).shuffle(ids)
     codes = {id: gold.codes[id] for id in ids[:count]}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from treecoder.corpus.gold import Label
+from treecoder.corpus import Label
 from treecoder.fitting.learners import columns_of, fit_traits, fit_trees
 from treecoder.judges.builtin.procedures.decision import Offers, code_rows
 from treecoder.judges.builtin.procedures.details import describe_codes
