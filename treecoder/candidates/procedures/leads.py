@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from treecoder.candidates.procedures.terms import Name, Term, Terms
+from treecoder.candidates.procedures.terms import Name, Source, Term, Terms
 from treecoder.ontology.pcs import OPERATION, PART, Procedure, ProcedureTree
 from treecoder.text import Document, Mention
 from treecoder.text.forms import Connector
@@ -16,7 +17,9 @@ from treecoder.text.words import Word
 _WIDEST_GAP = 7
 _REACH = 14
 """The most words between an operation and its body part."""
-_MOST_CONTEXT = 40
+_MOST_LISTED, _MOST_CONTEXT, _MOST_REPEATS, _MOST_LEADS = 30, 40, 3, 50
+"""Of titles or diagnoses, of their terms, of one term in a sentence, and of one category's leads. With these, the work
+grows no faster than the note."""
 _LONGEST_TITLE = 60
 _NARRATIVE = re.compile(r"\b(?:was|were|is|are|patient|we|i)\b")
 _DIAGNOSES = ("diagnoses", "admitting")
@@ -102,19 +105,43 @@ class Reading:
         self.document, self._tree, self._terms = document, tree, terms
         sentences = document.sentences
         self.hits = [[] if each.section in _UNTOLD else self._find(at) for at, each in enumerate(sentences)]
-        self.titles = frozenset(filter(self._is_title, range(len(sentences))))
+        self.titles = frozenset(islice(filter(self._is_title, range(len(sentences))), _MOST_LISTED))
         """The sentences that list what was done."""
-        self.diagnoses = frozenset(at for at, each in enumerate(sentences) if each.section in _DIAGNOSES)
+        self.diagnoses = frozenset(
+            islice((at for at, each in enumerate(sentences) if each.section in _DIAGNOSES), _MOST_LISTED)
+        )
         self.values = [{value: hit for hit in hits for value in hit.term.values} for hits in self.hits]
         """For each sentence, the values that it says."""
         self.counts = Counter(value for values in self.values for value in values)
         self.leads: dict[Procedure, list[Lead]] = defaultdict(list)
+        """The strongest first."""
         context = [hit for at in sorted(self.titles | self.diagnoses) for hit in self.hits[at]]
         context = list({hit.wording: hit for hit in context if hit.term.values}.values())[:_MOST_CONTEXT]
         for at, hits in enumerate(self.hits):
             far = context if at in self.titles else self.hits[at - 1] if at else []
-            for category, lead in self._leads(hits, [hit for hit in far if hit.sentence != at]):
+            for category, lead in self._leads(
+                hits, list({hit.wording: hit for hit in far if hit.sentence != at}.values())
+            ):
                 self.leads[category].append(lead)
+                if len(self.leads[category]) > 2 * _MOST_LEADS:
+                    self._keep_strongest(category)
+        for category in self.leads:
+            self._keep_strongest(category)
+
+    def _keep_strongest(self, category: Procedure) -> None:
+        self.leads[category] = sorted(self.leads[category], key=self.strength, reverse=True)[:_MOST_LEADS]
+
+    def strength(self, lead: Lead) -> float:
+        """A rough order of one category's leads. The model is shown the first."""
+        action, site = lead.action, lead.site
+        return (
+            3 * (action.sentence in self.titles)
+            + (2.5 if lead.name and lead.name.source == Source.LEXICON else 1.5 if lead.name else 0)
+            + 0.3 * len(action.positions)
+            - 0.3 * action.gap
+            - 0.15 * lead.distance
+            - 1.5 * (action.is_inside + bool(site and site.is_inside))
+        )
 
     def _is_title(self, at: int) -> bool:
         start, end, section = self.document.sentences[at][:3]
@@ -130,7 +157,7 @@ class Reading:
         for concept, anchors in where.items():
             for term in self._terms.by_concept.get(concept, ()):
                 if all(other in where for other in term.concepts):
-                    for anchor in anchors:
+                    for anchor in anchors[:_MOST_REPEATS]:
                         near = frozenset(min(where[each], key=lambda at: abs(at - anchor)) for each in term.concepts)
                         hits.append(Hit(self.document, sentence, term, near, min(near), max(near)))
         hits = [hit for hit in hits if hit.gap <= (_WIDEST_GAP if hit.term.names else 2)]
@@ -154,8 +181,11 @@ class Reading:
                         operations[named.values[OPERATION]] = None
                     for category in (named.twins.values() or [named]) if named and len(named.code) > PART else ():
                         yield category, Lead(action, None, name, code)
-            near = [site for site in sites if Lead(action, site).distance <= _REACH] if operations else []
-            for site in [*near, *far] if operations else ():
+            if not operations:
+                continue
+            distances = sorted((-Lead(action, site).distance, at) for at, site in enumerate(sites))
+            nearest = {sites[at].wording: sites[at] for distance, at in distances if -distance <= _REACH}
+            for site in (*nearest.values(), *far):
                 for operation in operations:
                     by_part = self._terms.categories[operation]
                     for code in (code for part in site.term.values for code in by_part.get(part, ())):

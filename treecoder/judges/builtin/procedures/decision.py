@@ -1,6 +1,7 @@
 """Which of the categories that a note suggests were done, and which code of each."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +37,9 @@ class Offers:
         self.context = context = Context(reading)
         self.offers: list[Offer] = []
         self.barred: list[Lead] = []
+        status = cache(lambda action: status_of(action.mention) if profile.follows_guidelines else "present")
         for category, found in reading.leads.items():
-            found.sort(key=context.strength, reverse=True)
-            leads = [
-                each for each in found if not profile.follows_guidelines or status_of(each.action.mention) == "present"
-            ]
+            leads = [each for each in found if status(each.action) == "present"]
             if leads:
                 self.offers.append(Offer(category, leads[:_MOST_LEADS], context.describe(category, leads)))
             elif (lead := found[0]).name and lead.code == lead.name.codes[0] and lead.code.startswith(category.code):
@@ -97,17 +96,26 @@ def _groups(offer: Offer) -> dict[str, object]:
     }
 
 
-def are_rivals(one: Offer, other: Offer) -> bool:
-    """Whether the other is only a second reading of the first one's words."""
-    if other.category in one.category.twins.values():
-        return "bilateral" in (one.category.side, other.category.side)
-    words = [_words(lead) for lead in one.leads], [_words(lead) for lead in other.leads]
-    is_same_place = one.leads[0].mention.overlaps(other.leads[0].mention)
-    return words[1][0] in words[0] or (is_same_place and words[0][0] in words[1])
+class Taken:
+    """The offers that were kept so far, likeliest first."""
 
+    def __init__(self) -> None:
+        self._categories: set[Procedure] = set()
+        self._words: set[tuple[object, ...]] = set()
+        self._places: dict[tuple[object, ...], Mention] = {}
 
-def _words(lead: Lead) -> tuple[object, ...]:
-    return lead.action, lead.name, lead.site
+    def admits(self, offer: Offer) -> bool:
+        """Keep it, unless it is a second reading of words that another has, or a side that another includes."""
+        words, place = [(lead.action, lead.name, lead.site) for lead in offer.leads], offer.leads[0].mention
+        if twins := self._categories.intersection(offer.category.twins.values()):
+            if any(each.side == "bilateral" for each in (*twins, offer.category)):
+                return False
+        elif words[0] in self._words or any(self._places[each].overlaps(place) for each in self._places.keys() & words):
+            return False
+        self._categories.add(offer.category)
+        self._words.update(words)
+        self._places[words[0]] = place
+        return True
 
 
 def status_of(mention: Mention) -> Status:

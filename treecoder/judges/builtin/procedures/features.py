@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from treecoder.candidates.procedures.leads import Lead, Reading, loosest
-from treecoder.candidates.procedures.terms import Source
 from treecoder.judges.builtin.trees import Row
 from treecoder.ontology.pcs import APPROACH, DEVICE, OPERATION, PART, Procedure
 from treecoder.text.words import SIDES, SPINAL_LEVELS, Word, normaliser
@@ -65,18 +64,6 @@ class Context:
             "levels": self.levels,
         }
 
-    def strength(self, lead: Lead) -> float:
-        """A rough order of one category's leads. The model is shown the first."""
-        action, site = lead.action, lead.site
-        return (
-            3 * (action.sentence in self.reading.titles)
-            + (2.5 if lead.name and lead.name.source == Source.LEXICON else 1.5 if lead.name else 0)
-            + 0.3 * len(action.positions)
-            - 0.3 * action.gap
-            - 0.15 * lead.distance
-            - 1.5 * (action.is_inside + bool(site and site.is_inside))
-        )
-
     def describe(self, category: Procedure, leads: list[Lead]) -> Described:
         """`leads` come strongest first."""
         lead, reading = leads[0], self.reading
@@ -97,7 +84,7 @@ class Context:
             f"section {category.code[0]}": 1,
             f"operation {operation}": 1,
             f"in {where}": 1,
-            "strength": self.strength(lead),
+            "strength": reading.strength(lead),
             "place": lead.action.sentence / len(self.document.sentences),
             "sentence": lead.action.sentence,
             "words": len(words),
@@ -129,7 +116,7 @@ class Context:
         traits = [
             *(f"{table} {part}", table, category.code[:2], operation, f"{table} {part} {where}"),
             *(f"{where} {how} {kind}", f"{where} {operation}", f"{category.code[0]} {kind} {where}"),
-            f"{where} {how} {round(self.strength(lead))}",
+            f"{where} {how} {round(reading.strength(lead))}",
             f"{lead.action.wording} > {table} {part}",
             f"{lead.action.wording} > {table} {where == 'title'}",
             f"{lead.action.wording} > {operation}",

@@ -6,7 +6,7 @@ from treecoder.candidates.network import probability
 from treecoder.candidates.procedures.leads import Reading
 from treecoder.candidates.procedures.terms import load_terms
 from treecoder.judges.builtin.lexical import LexicalJudge
-from treecoder.judges.builtin.procedures.decision import Offer, Offers, are_rivals, status_of
+from treecoder.judges.builtin.procedures.decision import Offers, Taken, status_of
 from treecoder.judges.builtin.procedures.weights import shipped_weights
 from treecoder.judges.builtin.trees import matrix
 from treecoder.ontology import Node
@@ -54,12 +54,11 @@ class ProcedureJudge(LexicalJudge):
         scorer, principal = self.weights.categories, self.weights.principal
         rows = dict(offers.rows([scorer.by_traits(offer.described.traits) for offer in offers.offers]))
         chances = probability(scorer.log_odds(list(rows.values()))).tolist()
-        taken: list[Offer] = []
+        taken = Taken()
         for chance, at in sorted(zip(chances, rows, strict=True), key=lambda pair: -pair[0]):
             offer = offers.offers[at]
-            if chance < _LEAST or (not with_rivals and any(are_rivals(likelier, offer) for likelier in taken)):
+            if chance < _LEAST or not (with_rivals or taken.admits(offer)):
                 continue
-            taken.append(offer)
             code, detail = offers.code_of(offer, self.details)
             first = principal.log_odds(matrix([rows[at]], principal.columns)).tolist() if principal else []
             alike = [lead for lead in offer.leads[1:] if lead.name and not (lead.action.gap or lead.action.is_inside)]

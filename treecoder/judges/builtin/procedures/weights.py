@@ -1,7 +1,9 @@
 """The fitted models that ship for procedures."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import repeat
 
 import msgspec
 import numpy as np
@@ -18,7 +20,7 @@ class Scorer(msgspec.Struct):
     trees: Trees
 
     def by_traits(self, traits: Sequence[str]) -> float:
-        return self.traits.get("", 0) + sum(self.traits.get(trait, 0) for trait in dict.fromkeys(traits))
+        return self.traits.get("", 0) + math.fsum(map(self.traits.get, set(traits), repeat(0.0)))
 
     def log_odds(self, rows: Sequence[Row]) -> NDArray[np.float64]:
         return self.trees.log_odds(matrix(rows, self.trees.columns))
