@@ -44,6 +44,11 @@ def done(result):
         ("Gallstones. Scheduled for laparoscopic cholecystectomy next month.", ""),
         ("Gallstones. She declined cholecystectomy.", ""),
         ("Anemia. Colonoscopy was not performed.", ""),
+        ("S/p laparoscopic appendectomy in 2015, now with cough.", ""),
+        ("Underwent laparoscopic appendectomy on March 3, 2026.", "0DTJ4ZZ"),
+        ("Appendectomy scar noted. Post-cholecystectomy diarrhea.", ""),
+        ("The risks of colonoscopy were explained.", ""),
+        ("Screening colonoscopy was performed.", "0DJD8ZZ"),
         ("Her mother had a hysterectomy.", ""),
     ],
 )

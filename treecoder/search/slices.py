@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import combinations, islice
 
 from treecoder.ontology import Node
+from treecoder.ontology.pcs import OPERATION, Procedure
 from treecoder.ontology.specificity import fork
 
 _MOST_BELOW = 24
@@ -19,17 +20,28 @@ def slice_around(anchors: tuple[Node, ...], *, billable_only: bool) -> tuple[Nod
     puts its default code in its place. The options are in tabular order.
     """
     first = anchors[0]
-    shown = {*anchors, first.category or first, *(_beside(first) if first.billable else _below(first))}
-    for one, other in combinations(anchors, 2):
-        if one.category is other.category and one not in other and other not in one:
-            shown.update(fork(one, other)[0].path[-2].children)
-    for anchor in anchors:
-        shown.update(anchor.stem.twins.values())
+    shown = {*anchors, *(_around_procedure(first) if isinstance(first, Procedure) else _around_diagnoses(anchors))}
     seventh = next((anchor.code[7:] for anchor in anchors if anchor.kind == "extension"), "")
     options = {with_seventh(node, seventh) if node not in anchors else node for node in shown}
     if billable_only:
         options = {with_seventh(node.default.stem, seventh).default if node.children else node for node in options}
     return tuple(sorted(options, key=lambda node: node.index))
+
+
+def _around_diagnoses(anchors: tuple[Node, ...]) -> Iterator[Node]:
+    first = anchors[0]
+    yield from (first.category or first, *(_beside(first) if first.billable else _below(first)))
+    for one, other in combinations(anchors, 2):
+        if one.category is other.category and one not in other and other not in one:
+            yield from fork(one, other)[0].path[-2].children
+    for anchor in anchors:
+        yield from anchor.stem.twins.values()
+
+
+def _around_procedure(first: Procedure) -> Iterator[Node]:
+    """Approach, device and qualifier are in doubt together. The table lets the judge back up to another body part."""
+    yield from (*first.path[OPERATION : OPERATION + 1], *first.twins.values(), *_below(first.category or first))
+    yield from _beside(first) if first.billable else _below(first)
 
 
 def _beside(code: Node) -> tuple[Node, ...]:

@@ -125,6 +125,8 @@ def status_of(mention: Mention) -> Status:
         return "negated"
     if mention.assertion.experiencer == "relative" and not is_title:
         return "family"
-    if "planned" in mention.cues and not is_title:
+    is_unreal = "planned" in mention.cues or ("hypothetical" in mention.cues and not mention.says("screening"))
+    if is_unreal and not is_title:
         return "uncertain"
-    return "historical" if mention.section == "past" or "history" in mention.cues else "present"
+    is_past = mention.section == "past" or "history" in mention.cues or (mention.says("earlier") and not is_title)
+    return "historical" if is_past else "present"
