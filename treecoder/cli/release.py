@@ -7,13 +7,13 @@ from treecoder.ontology.pcs import TABLES
 from treecoder.ontology.periods import Period, period_named
 from treecoder.ontology.releases import BUNDLED, TABULAR, add_release, is_bundled, list_releases, period_of
 
-_FLAGS = {"pcs": "--procedures"}
+_FLAGS = {"pcs": "--procedures", "icd9": "--system icd9"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show the releases on this machine")
-    add = actions.add_parser("add", help="store the CDC's files of diagnoses, or CMS's of procedures")
+    add = actions.add_parser("add", help="store the CDC's files of diagnoses, or CMS's of procedures and ICD-9-CM")
     add.add_argument("sources", nargs="+", metavar="FILE", help="the path or URL of a zip, or of the files in it")
     add.add_argument("--name", help="what --release will call it (default: the year in the files, as 2025 or 2025-04)")
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from treecoder.errors import InputError, SetupError
-from treecoder.ontology import pcs
+from treecoder.ontology import icd9, pcs
 from treecoder.ontology.added_tables import store_table
 from treecoder.ontology.compiled import compile_once, stamp
 from treecoder.ontology.periods import Period, fiscal_year, period_named
@@ -42,6 +42,8 @@ def load_ontology(release: str = BUNDLED) -> Ontology:
     """Any release that a result names, of diagnoses or of procedures."""
     if release.startswith(pcs.PREFIX):
         return pcs.load_procedures(release)
+    if release.startswith(icd9.PREFIX):
+        return icd9.load_icd9(release)
     return _load(release, part_of(release, TABULAR), home("compiled"))
 
 
@@ -133,7 +135,7 @@ def _store_release(parts: dict[str, "Part"], name: str | None) -> str:
     edition = main.version + "-04" * (main.is_april or main.content == _packaged().read_bytes())
     name = name or edition
     is_taken = (_added() / name).exists() or (name in (BUNDLED, PREVIOUS) and not name.startswith(main.version))
-    if not _NAME.fullmatch(name) or name == "none" or name.startswith(pcs.PREFIX) or is_taken:
+    if not _NAME.fullmatch(name) or name == "none" or name.startswith((pcs.PREFIX, icd9.PREFIX)) or is_taken:
         raise InputError(f"The name {name!r} is taken or not usable for a release. Choose another with --name.")
     with tempfile.TemporaryDirectory(dir=_added(), prefix=".") as scratch:
         draft = Path(scratch, name)

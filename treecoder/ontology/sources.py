@@ -12,7 +12,7 @@ from urllib.request import urlopen
 from xml.etree import ElementTree
 
 from treecoder.errors import InputError
-from treecoder.ontology import pcs
+from treecoder.ontology import icd9_files, pcs
 
 _LARGEST_FILE = 200_000_000
 _URL = re.compile("https?://", re.IGNORECASE)
@@ -29,10 +29,15 @@ class Part(NamedTuple):
 
 
 def read_parts(source: str) -> list[Part]:
-    files, parts = _xml_files(source), []
+    files, parts = _files(source), []
     # A folder on this machine may be named after a person or the day of the download.
     place = unquote(urlsplit(source).path) if _URL.match(source) else Path(source).name
     for name, content in files:
+        if not name.lower().endswith(".xml"):
+            if part := icd9_files.part_of(content, source):
+                parts.append(Part(part, content, icd9_files.VERSION, is_april=False))
+            if part or name:  # a zip also holds guides and the like
+                continue
         root = parse_xml(content, source)
         if part := _part(root):
             version = (root.findtext("version") or "").strip()
@@ -40,7 +45,7 @@ def read_parts(source: str) -> list[Part]:
                 raise InputError(f"{source} lacks its year, or part of a table. Give CMS's file as it was published.")
             parts.append(Part(part, content, version, bool(_APRIL.search(f"{place} {name}"))))
     if not parts:
-        raise InputError(f"{source} holds no tabular list, tables or index. Give the CDC's or CMS's zip of XML files.")
+        raise InputError(f"{source} holds no tabular list, tables or index. Give the CDC's or CMS's zip as published.")
     return parts
 
 
@@ -48,7 +53,7 @@ def parse_xml(content: bytes, origin: str) -> ElementTree.Element:
     try:
         return ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise InputError(f"{origin} is neither a zip nor readable XML: {error}.") from error
+        raise InputError(f"{origin} is not a zip, ICD-9-CM's titles, a GEM or readable XML: {error}.") from error
 
 
 def _read(source: str) -> bytes:
@@ -62,21 +67,23 @@ def _read(source: str) -> bytes:
     return content
 
 
-def _xml_files(source: str) -> list[tuple[str, bytes]]:
+def _files(source: str) -> list[tuple[str, bytes]]:
     """Each with its name in the zip, if it is in one."""
     content = _read(source)
     try:
         archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
-        members = [each for each in archive.infolist() if _is_xml(each.filename)] if archive else []
+        members = [each for each in archive.infolist() if _may_be_part(each.filename)] if archive else []
         if max(len(content), sum(member.file_size for member in members)) <= _LARGEST_FILE:
+            if archive and "xl/workbook.xml" in archive.namelist():
+                return [("sheet", icd9_files.sheet_as_text(content))]
             return [(member.filename, archive.read(member)) for member in members] if archive else [("", content)]
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
         raise InputError(f"{source} is a damaged zip file. Download it again.") from error
     raise InputError(f"{source} is over {_LARGEST_FILE // 1_000_000} MB, far larger than any release.")
 
 
-def _is_xml(name: str) -> bool:
-    return name.lower().endswith(".xml") and not Path(name).name.startswith(".")
+def _may_be_part(name: str) -> bool:
+    return not name.lower().endswith((".pdf", ".xlsx")) and not Path(name).name.startswith(".")
 
 
 def _part(root: ElementTree.Element) -> str | None:
