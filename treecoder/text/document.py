@@ -1,10 +1,10 @@
 """One note: normalised, cut into sentences, and searched for cues, each only once."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from treecoder.result import Evidence
-from treecoder.text.headings import Kind, read_kind
+from treecoder.text.headings import Kind, is_brief_study, read_kind
 from treecoder.text.layout import Sentence, read_layout
 from treecoder.text.lines import restore_lines
 from treecoder.text.normalise import Normalised
@@ -47,6 +47,11 @@ class Document:
         return read_kind({sentence.heading for sentence in self.sentences}, self.lower)
 
     @cached_property
+    def is_study(self) -> bool:
+        """Whether it is a brief imaging report."""
+        return is_brief_study(self.sections, {sentence.heading for sentence in self.sentences}, self.lower)
+
+    @cached_property
     def patient(self) -> Patient:
         return self.given.over(read_patient(self.lower))
 
@@ -68,6 +73,12 @@ class Document:
     def evidence(self, start: int, end: int) -> Evidence:
         start, end = self._normalised.source_span(start, end)
         return Evidence(start=start, end=end, text=self.source[start:end])
+
+    def span_of(self, evidence: Evidence) -> tuple[int, int]:
+        """The inverse of `evidence`."""
+        offsets, source = range(len(self.text)), self._normalised.source_span
+        start, end = (bisect_left(offsets, at, key=lambda i: source(i, i)[0]) for at in (evidence.start, evidence.end))
+        return start, end
 
     @cached_property
     def _starts(self) -> list[int]:

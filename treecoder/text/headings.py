@@ -10,6 +10,20 @@ from treecoder.wordlists import expand, read_rows
 Kind = Literal["visit", "discharge", "operative", "radiology", "pathology", "emergency"]
 
 _OPENING = 450
+INDICATIONS = frozenset({"complaint", "illness"})
+"""The sections where an imaging report says why it was asked for."""
+_STUDY_SECTIONS = INDICATIONS | {"body", "assessment", "results", "technique", "exam"}
+_LONGEST_BRIEF_STUDY = 700
+_CARE = re.compile(
+    r"\b(?:admit|admitted|admission|discharged?|hospitalized|start|started|treat|treated|given|prescribed|plan|mg"
+    r"|hpi|present illness|chief complaint|dear)\b"
+)
+_READING = re.compile(
+    r"[.:] (?:normal|negative|unremarkable|findings|no (?:focal|definite|mass)|interval)\b|\. .*\b(?:lungs are clear"
+    r"|clear lungs|interval (?:growth|change)|(?:sono|radio)graphic|opacit(?:y|ies)|hyperinflat\w+|peribronchial"
+    r"|markings|airspace|air trapping|echogenic\w*|sub-?segmental|kidneys|density|may represent)\b"
+)
+"""A radiologist's phrases, after the opening sentence."""
 _BARE = frozenset({"hpi", "pmh", "psh", "ros", "cc", "fh", "fhx", "mdm", "dx", "a/p", "a&p"})
 """The short forms that are headings even with no colon."""
 
@@ -50,6 +64,16 @@ def _signs() -> list[tuple[str, int, frozenset[str], list[str]]]:
         (kind, weight), wordings = name.split(), frozenset(expand(listed))
         signs.append((kind, int(weight), wordings, [f" {each[3:]} " for each in wordings if each.startswith("...")]))
     return signs
+
+
+def is_brief_study(sections: frozenset[str], headings: set[str], lower: str) -> bool:
+    """Whether a note is an imaging report of a few lines: an indication and an impression, with or without headings."""
+    if len(lower) > _LONGEST_BRIEF_STUDY or not sections <= _STUDY_SECTIONS or _CARE.search(lower):
+        return False
+    if "assessment" not in sections:
+        return sections <= {"body", *INDICATIONS} and bool(_READING.search(lower))
+    has_impression = any(section_named(heading) == "impression" for heading in headings)
+    return has_impression and bool(sections & INDICATIONS or _READING.search(lower))
 
 
 def read_kind(headings: set[str], lower: str) -> Kind:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from treecoder.result import Status
 from treecoder.text.document import Document
+from treecoder.text.headings import INDICATIONS
 from treecoder.text.layout import CONCLUSIONS, Sentence
 from treecoder.wordlists import read_rows
 
@@ -23,6 +24,7 @@ _STATES = frozenset({"mi", "ms", "ca", "md", "ar", "pa", "ga"})
 _UNSAID = ("negated", "excluded", "hypothetical", "topic", "planned")
 _PATTERNED = ("companion", "excluded", "planned", "topic", "uncertain")
 """Kinds of cue that contexts.txt gives too, where no fixed phrase would do."""
+_INTRODUCTION = re.compile(r".*(?::|\b(?:old|male|female|boy|girl|man|woman|child|infant)\.?)")
 _NEAR, _LONGEST_LEAD_IN = 60, 80
 
 
@@ -130,6 +132,8 @@ class Mention:
         if "past" in cues and "history" not in cues and self.says("new") and self.says("dates another"):
             cues.remove("past")
         cues.update(filter(self.says, _PATTERNED))
+        if document.is_study and self._is_hedged_by_radiologist:
+            cues.add("uncertain")
         if "planned" in cues and self.says("considered") and self.says("ends its item"):
             cues.add("uncertain")
         if self.says("habit") and self.says("given up"):
@@ -147,6 +151,11 @@ class Mention:
             elif self.says("confirmed"):
                 cues -= {"uncertain", "probable"}
         return frozenset(cues)
+
+    @property
+    def _is_hedged_by_radiologist(self) -> bool:
+        is_reading = self.sentence_index > 0 and self.section not in INDICATIONS
+        return bool(self.says("asked about") or (is_reading and self.says("one of two readings")))
 
     @property
     def _is_place(self) -> bool:
@@ -197,6 +206,17 @@ class Mention:
                 opening = max([opening, *(each.end() for each in others if each.end() <= self.start)])
                 close = min([close, *(each.start() for each in others if each.start() >= self.end)])
         return opening, close
+
+    @property
+    def is_indication(self) -> bool:
+        """Whether it stands where a brief imaging report says why it was asked for."""
+        return self.document.is_study and (self.section in INDICATIONS or self.section == "body")
+
+    @property
+    def opens_indication(self) -> bool:
+        """Whether nothing but the patient's age and sex is told before its sentence."""
+        earlier = (each for each in self.document.sentences[: self.sentence_index] if each.section == self.section)
+        return all(_INTRODUCTION.fullmatch(self.document.lower, each.start, each.end) for each in earlier)
 
     @property
     def is_finding(self) -> bool:

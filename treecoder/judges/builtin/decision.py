@@ -13,6 +13,7 @@ from treecoder.candidates.scoring import by_node, discounted
 from treecoder.judges.builtin.features import EXACT, OTHER_TIME, describe, read
 from treecoder.judges.builtin.priors import PRIOR_FEATURES, Priors
 from treecoder.judges.builtin.rules import refusals
+from treecoder.judges.builtin.studies import weigh_study
 from treecoder.judges.builtin.trees import Row, matrix
 from treecoder.judges.builtin.weights import Weights
 from treecoder.ontology import Node
@@ -104,20 +105,23 @@ class Decision:
     def verdicts(self, log_odds: dict[Node, LogOdds]) -> list[Verdict]:
         """One for each code. Its evidence is the mentions that the rules pass, if there are any."""
         refused, verdicts = self.reading.refused, []
+        bests = []
         for node, found in self.reading.codes.items():
             cited = [each for each in found if each not in refused] or found
             cited = [each for each in cited if 2 * each.probability >= cited[0].probability]
             best = min(cited, key=lambda each: (each.mention.rank, each.status != "present"))
             chance = round(float(probability(np.array(log_odds[node].reported))), 4)
             mentions = tuple(each.mention for each in cited)
-            verdicts.append(
-                verdict := replace(best, probability=chance, mentions=mentions, principal=log_odds[node].first)
-            )
-            if not self.case.profile.follows_guidelines:
+            bests.append(best)
+            verdicts.append(replace(best, probability=chance, mentions=mentions, principal=log_odds[node].first))
+        if self.case.profile.follows_guidelines and self.case.document.is_study and not self._base:
+            weigh_study(self.case, self.reading, verdicts)
+        for verdict, best in zip(verdicts, bests, strict=True) if self.case.profile.follows_guidelines else ():
+            if verdict.is_dropped:
                 continue
             if not self.case.accepts(verdict) and best.probability >= EXACT and refused.get(best) is not OTHER_TIME:
                 verdict.explain("dropped", *refused.get(best, (_UNLIKELY, None)))
-            elif verdict.status == "historical" and "personal history" not in node.groups:
+            elif verdict.status == "historical" and "personal history" not in verdict.node.groups:
                 verdict.status = "present"  # it is this code that was weighed, and not its history
         for barred in (each for each in self.reading.barred if each.probability >= EXACT):
             verdicts.append(replace(barred, probability=0))

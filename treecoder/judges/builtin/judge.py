@@ -8,9 +8,10 @@ from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
 from treecoder.judges.builtin.following import following
 from treecoder.judges.builtin.lexical import LexicalJudge
+from treecoder.judges.builtin.studies import in_study
 from treecoder.judges.builtin.weights import fitted_weights, shipped_weights
 from treecoder.ontology import Ontology
-from treecoder.profiles import PROFILES
+from treecoder.profiles import OUTPATIENT, PROFILES
 from treecoder.questions import Assess, Candidate, Case, Verdict
 from treecoder.settings import Settings
 from treecoder.text import Document
@@ -37,7 +38,8 @@ class BuiltinJudge(LexicalJudge):
         self.partial = bool(partial or self._weighs_partial or wants_doubts)
 
     def candidates(self, document: Document) -> list[Candidate]:
-        return self.finder.candidates(document, partial=self.partial, by_meaning=self.partial)
+        found = self.finder.candidates(document, partial=self.partial, by_meaning=self.partial)
+        return [in_study(candidate, self.ontology) for candidate in found]
 
     def assess(self, case: Case, question: Assess) -> list[Verdict]:
         """A code that some other strategy reached without a candidate keeps its probability."""
@@ -75,6 +77,8 @@ class BuiltinJudge(LexicalJudge):
     def _decide(self, case: Case, reached: list[Candidate]) -> list[Verdict]:
         """Partial matches that the weights were not fitted on change no code."""
         weighed = [each for each in reached if (is_weighed(each) if self._weighs_partial else each.exact)]
+        if case.profile.is_stay and case.document.is_study:  # II.H is for what is uncertain at discharge
+            case = Case(case.document, case.ontology, OUTPATIENT, case.threshold)
         return decide(case, weighed, self.shipped, self._fitted)
 
 

@@ -14,6 +14,7 @@ from treecoder.text.mention import SECTION_RANKS
 
 RULED_OUT = "The note later rules it out."
 DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
+NOT_ASSESSED = Refusal("Not assessed at this visit.", "IV.J")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
 _ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
 
@@ -151,7 +152,7 @@ def _is_over(verdict: Verdict, profile: Profile) -> bool:
         return False
     if "cancer" in groups:
         return _is_former_cancer(verdict)
-    if verdict.status != "historical" or "lasting status" in groups:
+    if verdict.status != "historical" or "lasting status" in groups or _is_reason_for_study(mention, groups):
         return False
     if "resolved" in cues:  # what arose and resolved during a stay was treated in it (Section III)
         in_stay = mention.section in CONCLUSIONS or ("episode" in groups and mention.says("during the stay"))
@@ -161,6 +162,13 @@ def _is_over(verdict: Verdict, profile: Profile) -> bool:
     # A bare "tobacco use" in a problem list is current, and "history of smoking" is not.
     has_quit = "tobacco" in groups and (mention.section != "past" or bool(mention.says("quit")))
     return "episode" in groups or ("habit" in groups and "past" in cues) or has_quit
+
+
+def _is_reason_for_study(mention: Mention, groups: frozenset[str]) -> bool:
+    """A request for imaging gives its reason as "history of" a complaint, or of the condition that it opens with."""
+    if not mention.is_indication or mention.cues & {"past", "resolved"} or groups & {"major event", "habit"}:
+        return False
+    return "symptom" in groups or mention.opens_indication
 
 
 def _is_former_cancer(verdict: Verdict) -> bool:
@@ -310,7 +318,7 @@ def _why_not_counted(verdict: Verdict, profile: Profile) -> Refusal:
     if verdict.mention.is_finding:
         return Refusal("A finding that the provider does not address.", profile.guideline("III.B", "IV.J"))
     if not profile.is_stay:
-        return Refusal("Not assessed at this visit.", "IV.J")
+        return NOT_ASSESSED
     if "after surgery" in verdict.node.groups:
         return Refusal("The procedure was done during this stay.", "I.C.21.c.3")
     return Refusal("Not among the conditions that the provider evaluated or treated.", "III")
