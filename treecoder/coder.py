@@ -44,10 +44,11 @@ if TYPE_CHECKING:
     from treecoder.judges.builtin.procedures import ProcedureJudge
     from treecoder.judges.weighing import Scales
     from treecoder.models.protocol import Model
+    from treecoder.translation import Translator
 
 _NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
 _NAMED_BY_CONTENT = {"model", "strategy", "judge", "base_url", "release", "fitted", "prompts", "examples"}
-_TABLES = ("text/*.txt", "ontology/tables/*.txt", "candidates/wording.json")
+_TABLES = ("text/*.txt", "ontology/*tables/*.txt", "translation/*.txt", "candidates/wording.json")
 
 
 class Coder:
@@ -59,6 +60,11 @@ class Coder:
         judge: Judge | None = self.settings.judge
         if judge is not None and not isinstance(judge, Judge):
             raise SettingsError("Setting judge: give an instance of a subclass of treecoder.Judge.")
+        self._translator: Translator | None = None
+        if self.settings.system == "icd9":
+            from treecoder import translation
+
+            self._translator = translation.Translator(self.settings.procedures)
         self._procedure_releases: dict[tuple[Day, ...], str] = {}
         self._procedures: dict[str, ProcedureJudge] = {}
         self.procedures = self._procedures_on(None) if self.settings.procedures else None
@@ -172,7 +178,7 @@ class Coder:
     def on_date(self, date: object) -> "Coder":
         """The coder for the release in force on that date. It shares this one's model, and so its cache and caps."""
         days = tuple(possible_days(date))
-        if not days:
+        if not days or self._translator:  # ICD-9-CM has one version, whichever release leads to it
             return self
         if days not in self._releases:
             self._releases[days] = release_for(days, self.settings.given.get("release"))
@@ -246,7 +252,7 @@ class Coder:
     def _procedures_on(self, date: object) -> "ProcedureJudge":
         from treecoder.judges.builtin.procedures import ProcedureJudge
 
-        if (days := tuple(possible_days(date))) not in self._procedure_releases:
+        if (days := () if self._translator else tuple(possible_days(date))) not in self._procedure_releases:
             self._procedure_releases[days] = procedure_release(*days[:1])
         if (release := self._procedure_releases[days]) not in self._procedures:
             self._procedures[release] = ProcedureJudge(load_procedures(release), PROFILES[self.settings.profile])
@@ -267,11 +273,19 @@ class Coder:
                 searches.append(search)
                 notices.append(notice)
         if error:
-            usage = sum((search.usage for search in searches), error.usage or Usage())
-            counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
-            return self._failure(id, str(error), usage=usage, counts=counts)
+            return self._unanswered(id, error, sum((search.usage for search in searches), error.usage or Usage()))
         weight = searches[0].model_weight if self._scales else None
-        return self._result(id, model_weight=weight, notice=notices[0], **outcome(*searches))
+        result = self._result(id, model_weight=weight, notice=notices[0], **outcome(*searches))
+        try:
+            if self._translator:
+                return self._translator.translate(result, searches[0], judge if searches[0].model_weight else None)
+        except AnswerError as failure:
+            return self._unanswered(id, failure, result.usage)
+        return result
+
+    def _unanswered(self, id: str | None, error: AnswerError, usage: Usage) -> Result:
+        counts = {PENDING: 1} if isinstance(error, AnswerPendingError) else {}
+        return self._failure(id, str(error), usage=usage, counts=counts)
 
     def _weighed_search(self, document: Document, judge: Judge, source: LexicalJudge) -> tuple[Search, str | None]:
         """The finished search, and why the model did not carry all of it. One without weight is not asked."""
@@ -307,7 +321,8 @@ class Coder:
             return self._failure(note.id, f"A bug in treecoder ({type(error).__name__}). Coder.code shows where.")
 
     def _failure(self, id: str | None, reason: str, **fields: Any) -> Result:
-        return self._result(id, complete=False, error=encodable(reason), **fields)
+        failure = self._result(id, complete=False, error=encodable(reason), **fields)
+        return failure.model_copy(update=self._translator.releases) if self._translator else failure
 
     def _result(self, id: str | None, **fields: Any) -> Result:
         id = None if id is None else encodable_id(str(id))
@@ -324,6 +339,7 @@ class Coder:
         words = [
             f"treecoder={__version__} release={self.ontology.release}",
             f"model={re.sub(r'[?#][^ ]*', '', fingerprint(self.judge))} tables={tables}",
+            f"gems={self._translator.fingerprint}" if self._translator else "",
             *(f"{name}={value}" for name, value in (always | chosen).items() if not _NO_EFFECT.fullmatch(name)),
         ]
         return " ".join(dict.fromkeys(" ".join(words).split()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, islice
 
 from treecoder.errors import InputError
@@ -29,6 +30,11 @@ _PCS_CODE = re.compile(r"(?i)\d[\dA-HJ-NP-Z]{6}")
 
 def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
     """The node of that name, or else the codes that the phrase leads to and the titles that hold it, best first."""
+    if settings.system == "icd9":
+        from treecoder.translation.lookup import look_up_icd9
+
+        in_icd10 = partial(look_up, query, settings.model_copy(update={"system": "icd10"}), most)
+        return look_up_icd9(query, in_icd10, settings.procedures)[:most]
     if settings.procedures or _PCS_CODE.fullmatch(query.strip()):
         return _look_up_procedure(query)[:most]
     ontology = load_ontology(settings.release)
@@ -49,7 +55,7 @@ def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
     if not found:
         raise InputError(
             f"Nothing in release {ontology.release} matches. Give a phrase or one ICD-10-CM code; "
-            "for a procedure, add --procedures."
+            "for a procedure, add --procedures, and for ICD-9-CM, --system icd9."
         )
     return list(dict.fromkeys(found))[:most]
 

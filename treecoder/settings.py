@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from treecoder.errors import SettingsError
-from treecoder.ontology import BUNDLED
+from treecoder.ontology import BUNDLED, icd9
 from treecoder.profiles import ProfileName
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ModelFunction = Callable[[list[dict[str, Any]], dict[str, Any]], str]
 """Takes chat messages and a JSON schema, and gives the reply's text."""
 StrategyName = Literal["guided", "paper", "direct"]
+System = Literal["icd10", "icd9"]
 Family = Literal["gpt", "llama"]
 
 PAID_QUESTIONS = 50
@@ -37,6 +38,7 @@ class Settings(BaseModel):
     judge: Any = None
     """A `Judge` of the user's own, in place of the model's. With no description, it has no flag."""
     profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
+    system: System = Field(default="icd10", description="the code system; icd9 needs files from `release add`")
     procedures: bool = Field(default=False, description="also code procedures, with tables from `release add`")
     release: str = Field(default=BUNDLED, description="the ICD-10-CM release; see `treecoder release`")
     index: str | None = Field(default=None, description="the release whose alphabetic index adds terms (default: none)")
@@ -90,6 +92,7 @@ class Keywords(TypedDict, total=False):
     strategy: "StrategyName | Callable[[Search], Rounds]"
     judge: "Judge | None"
     profile: ProfileName
+    system: System
     procedures: bool
     release: str
     index: str | None
@@ -137,6 +140,8 @@ def checked_settings(keywords: Mapping[str, Any]) -> Settings:
         if fault["type"] == "extra_forbidden":
             raise SettingsError(f"There is no setting called {name}. `treecoder code --help` lists them.") from None
         raise SettingsError(f"Setting {name}: {fault['msg']}.") from None
+    if settings.release.startswith(icd9.PREFIX):
+        raise SettingsError("--release names a release of ICD-10-CM. For ICD-9-CM, use --system icd9.")
     if settings.judge is not None and settings.model != "builtin":
         raise SettingsError("A judge takes the model's place. Give one or the other.")
     if settings.model == "builtin":

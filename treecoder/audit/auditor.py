@@ -13,7 +13,7 @@ from treecoder.coder import Coder
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.codes import given_codes
 from treecoder.corpus.encounters import given_patient, possible_days
-from treecoder.errors import InputError
+from treecoder.errors import InputError, SettingsError
 from treecoder.ontology import Ontology, load_ontology
 from treecoder.profiles import PROFILES
 from treecoder.result import Result
@@ -32,6 +32,8 @@ class Auditor:
 
     def __init__(self, *, ordered: bool = True, **settings: Any) -> None:
         self.settings = checked_settings({**settings, "runners_up": _EVERY_RUNNER_UP})
+        if self.settings.system == "icd9":
+            raise SettingsError("The audit has only ICD-10-CM's rules, and none of ICD-9-CM. Leave out --system icd9.")
         self.ontology = load_ontology(self.settings.release)
         self._in_force = cache(self._ontology_for)
         self._ordered = ordered

@@ -7,8 +7,8 @@ from typing import Any
 from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.coder import Coder
 from treecoder.corpus import read_notes
-from treecoder.drg import DISCHARGE_STATUSES, group_stay
-from treecoder.errors import InputError
+from treecoder.drg import DISCHARGE_STATUSES, NO_ICD9, group_stay
+from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.result import Result
 from treecoder.settings import Settings, checked_settings
@@ -34,6 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = checked_settings(chosen_settings(args) | {"procedures": args.done is None})
+    if settings.system == "icd9":
+        raise SettingsError(NO_ICD9)
     result, date = _code(args, settings) if args.note else (None, args.date)
     candidates = group_stay(
         result or args.codes,

@@ -9,7 +9,7 @@ from treecoder.settings import Settings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", nargs="+", help="a code, in any case and dotted or not, or a phrase")
-    add_settings(parser, ("release", "index", "procedures"))
+    add_settings(parser, ("system", "release", "index", "procedures"))
 
 
 def run(args: argparse.Namespace) -> int:

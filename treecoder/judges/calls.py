@@ -11,6 +11,7 @@ from treecoder.judges.descriptions import by_title
 from treecoder.judges.templates import Item, Option, Templates
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import Node
+from treecoder.ontology.icd9 import Icd9Node
 from treecoder.questions import CHOSEN, Case, Choose, Name, Question, Verdict
 from treecoder.text import Mention
 from treecoder.text.normalise import Normalised
@@ -199,7 +200,8 @@ class _Pick(Call):
     ) -> None:
         self._items = items
         shown = [passage.item(*item) for item in items]
-        self.prompt = passage.prompt(templates, "pick", items=shown, accepted=_outline(accepted))
+        task = "translate" if isinstance(items[0][1][0], Icd9Node) else "pick"
+        self.prompt = passage.prompt(templates, task, items=shown, accepted=_outline(accepted))
         sizes = tuple(len(options) for _, options in items)
         self.shape = shapes.expecting(shapes.Coding, sizes, exact=templates.exact)
 

@@ -45,6 +45,7 @@ _SAMPLES: list[tuple[str, dict[str, Any]]] = [
     ("choose", {"options": ["Gout"], "siblings": True}),
     ("choose", {"options": ["Gout"], "siblings": False}),
     ("pick", {"items": [_SAMPLE_ITEM], "accepted": _SAMPLE_ITEM.options}),
+    ("translate", {"items": [_SAMPLE_ITEM]}),
     ("weigh", {"item": _SAMPLE_ITEM}),
     ("weigh", {"item": None}),
 ]

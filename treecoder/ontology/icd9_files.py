@@ -38,7 +38,7 @@ def part_of(content: bytes, origin: str) -> str | None:
             if _all(source, [row[0] for row in rows]) and _all(target, [row[1] for row in rows]):
                 return part
         raise InputError(f"{origin} is like a GEM, but has codes of no system. A spreadsheet drops leading zeros.")
-    if not (opening and _TITLE_ROW.fullmatch(opening[0])):
+    if not (opening and all(map(_TITLE_ROW.fullmatch, opening))):
         return None
     titles = title_rows(content, origin)
     if not _all(_DIAGNOSIS, list(titles)):

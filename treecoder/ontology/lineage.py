@@ -17,6 +17,11 @@ def successors(code: str, ontology: Ontology) -> list[Node]:
     return list(filter(None, map(ontology.get, [code, *moved])))
 
 
+def predecessor(code: str) -> str:
+    """The code outside its own line that a newer code took its meaning from, or else itself."""
+    return next((old + code.removeprefix(new) for old, new in _moves() if code.startswith(new)), code)
+
+
 def counterparts(code: str, ontology: Ontology) -> list[Node]:
     """The billable codes that share out an older code's meaning, the plainest first, or the one that a newer code had.
 
@@ -26,6 +31,5 @@ def counterparts(code: str, ontology: Ontology) -> list[Node]:
         return [own]
     if later := [node for node in successors(code, ontology) if node.category]:
         return list(dict.fromkeys([later[0].default, *(leaf for node in later for leaf in node.leaves())]))
-    earlier = next((old + code.removeprefix(new) for old, new in _moves() if code.startswith(new)), code)
-    node = ontology.nearest(earlier)
+    node = ontology.nearest(predecessor(code))
     return [node] if node and node.billable else []

@@ -53,7 +53,7 @@ function compared(listings) {
 
 function showTotals() {
   const failed = index.notes.filter((listing) => !listing.complete).length;
-  const totals = [span("", `${count(index.notes.length, "note")} · ICD-10-CM ${index.release}`)];
+  const totals = [span("", `${count(index.notes.length, "note")} · ${index.system} ${index.release}`)];
   if (failed) totals.push(span("tag false", `${failed.toLocaleString("en")} failed`));
   const absent = index.withoutResult;
   if (absent.count) totals.push(span("tag false", `${count(absent.count, "note")} with no result: ${absent.ids}`));
@@ -255,7 +255,8 @@ function finishNote() {
 function addCode(event) {
   event.preventDefault();
   const bare = byId("added").value.trim().toUpperCase().replace(".", "");
-  const code = bare.length > 3 ? `${bare.slice(0, 3)}.${bare.slice(3)}` : bare;
+  const dot = bare.slice(0, 4) in index.billable ? 4 : 3; // ICD-9-CM's E codes have a longer category
+  const code = bare.length > dot ? `${bare.slice(0, dot)}.${bare.slice(dot)}` : bare;
   tell("message", isBillable(code) ? "" : `"${code}" is not a billable code in release ${index.release}.`);
   if (!isBillable(code)) return;
   byId("added").value = "";

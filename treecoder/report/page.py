@@ -10,7 +10,7 @@ from typing import Any
 
 from treecoder.corpus.notes import some
 from treecoder.errors import InputError
-from treecoder.ontology import BUNDLED, Node, Ontology, load_ontology
+from treecoder.ontology import BUNDLED, Node, Ontology, icd9, load_ontology
 from treecoder.report.results import SavedResult
 from treecoder.result import Code, Result
 from treecoder.runs.inputs import encodable
@@ -53,6 +53,7 @@ def write_report(
     branches += (branch for release in releases for branch in _tree(procedures, load_ontology(release), _PROCEDURE))
     index = {
         "key": sha256(json.dumps(listed).encode()).hexdigest(),
+        "system": ", ".join(dict.fromkeys(ontology.system for ontology in ontologies)),
         "release": ", ".join(ontology.release for ontology in ontologies),
         "withoutResult": {"count": len(without_result), "ids": some(without_result)},
         "notes": listed,
@@ -124,7 +125,8 @@ def _code(code: Code) -> dict[str, Any]:
 
 def _rejected(result: Result) -> list[dict[str, Any]]:
     """Each node that the judge turned down and never accepted, with its best verdict on each stretch of the note."""
-    steps = result.trace.steps if result.trace else []
+    is_translated = result.release.startswith(icd9.PREFIX)  # its trace is of another tree
+    steps = result.trace.steps if result.trace and not is_translated else []
     accepted = {verdict.code for step in steps for verdict in step.verdicts if verdict.accepted}
     refusals = sorted(
         ((step, verdict) for step in steps for verdict in step.verdicts if verdict.code not in accepted),
@@ -152,7 +154,8 @@ def _billable(ontologies: Iterable[Ontology]) -> dict[str, str]:
     """The endings of each category's codes, so that a mistyped code never gets into the gold."""
     endings = defaultdict(list)
     for code in dict.fromkeys(node.code for ontology in ontologies for node in ontology.root.leaves()):
-        endings[code[:3]].append(code[4:])
+        category, _, ending = code.partition(".")
+        endings[category].append(ending)
     return {category: ",".join(found) for category, found in endings.items()}
 
 

@@ -2,7 +2,10 @@ const nodes = new Map(index.tree.map(([code, parent, title]) => [code, { code, p
 const children = Map.groupBy(nodes.values(), (node) => node.parent);
 const BLOCK_DEPTH = 2;
 
-const isBillable = (code) => index.billable[code.slice(0, 3)]?.split(",").includes(code.slice(4)) ?? false;
+const isBillable = (code) => {
+  const [category, ending = ""] = code.split(".");
+  return index.billable[category]?.split(",").includes(ending) ?? false;
+};
 const pathTo = (code) => (nodes.has(code) ? [...pathTo(nodes.get(code).parent), code] : []);
 
 /** The traced refusals that bear on a code, by the depth at which they leave its path. */

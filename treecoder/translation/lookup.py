@@ -1,0 +1,40 @@
+"""Find an ICD-9-CM code by its name, by an ICD-10-CM code or phrase that leads to it, or by words of its title."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from treecoder.errors import InputError, SetupError
+from treecoder.ontology import Node, icd9, load_ontology
+from treecoder.ontology.gems import load_gem
+from treecoder.text import Document
+from treecoder.translation.offers import Volume
+from treecoder.translation.wording import NoteWords
+
+
+def look_up_icd9(query: str, in_icd10: Callable[[], list[Node]], procedures: bool = False) -> list[Node]:
+    """Best first, and diagnoses before procedures unless only those are wanted."""
+    trees = [load_ontology(icd9.PROCEDURES if procedures else icd9.DIAGNOSES)]
+    with suppress(SetupError):
+        trees += [] if procedures else [load_ontology(icd9.PROCEDURES)]
+    if named := [node for tree in trees if (node := tree.get(query.rstrip("*")))]:
+        return named
+    if re.fullmatch(r"[\d.]+", query.strip()):
+        nearest = next(filter(None, (tree.nearest(query) for tree in trees)), None)
+        hint = f" The nearest is {nearest.code}, {nearest.title}." if nearest else ""
+        raise InputError(f"{query.strip()} is not in ICD-9-CM version 32.{hint}")
+    words = _words(query)
+    titled = [node for tree in trees for node in tree.root.leaves() if words and words <= _words(node.title)]
+    found = [node for node in titled if words == _words(node.title)]
+    with suppress(InputError, SetupError):  # without a match in ICD-10-CM, or without the GEMs, the titles remain
+        if not procedures:
+            volume, note = Volume(trees[0], load_gem(icd9.DIAGNOSES)), NoteWords(Document(query), [])
+            sources = (node.default for node in in_icd10() if node.category)
+            found += (node for source in sources for node in volume.offer(source, note.wording(source)).chosen)
+    if not found + titled:
+        raise InputError("Nothing in ICD-9-CM version 32 matches. Give one code, or words of its title.")
+    return list(dict.fromkeys(found + sorted(titled, key=lambda node: len(node.title))))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
