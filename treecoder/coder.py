@@ -48,7 +48,13 @@ if TYPE_CHECKING:
 
 _NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
 _NAMED_BY_CONTENT = {"model", "strategy", "judge", "base_url", "release", "fitted", "prompts", "examples"}
-_TABLES = ("text/*.txt", "ontology/*tables/*.txt", "translation/*.txt", "candidates/wording.json")
+_TABLES = (
+    "text/*.txt",
+    "ontology/*tables/*.txt",
+    "lexicon/procedures/*.txt",
+    "translation/*.txt",
+    "candidates/wording.json",
+)
 
 
 class Coder:

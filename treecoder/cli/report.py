@@ -5,6 +5,7 @@ from pathlib import Path
 
 from treecoder.corpus import Gold, load_gold, read_notes
 from treecoder.corpus.notes import some
+from treecoder.corpus.spelling import CodeSystem
 from treecoder.errors import SettingsError
 from treecoder.report import read_results, write_report
 from treecoder.terminal import printable
@@ -25,10 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gold = load_gold(args.gold, args.id_column, args.code_column) if args.gold else Gold({})
+    results = read_results(args.results, args.ids, args.first)
+    system: CodeSystem = "icd9" if any(result.release.startswith("icd9") for result in results) else "icd10"
+    gold = load_gold(args.gold, args.id_column, args.code_column, system=system) if args.gold else Gold({})
     if not (inputs := args.notes or gold.notes):
         raise SettingsError("Name the notes that were coded with --notes.")
-    results = read_results(args.results, args.ids, args.first)
     notes = read_notes(inputs, args.id_column, args.text_column, only={str(result.id) for result in results})
     notes.ids()  # refuses an id that belongs to two notes
     without_result = [] if args.ids or args.first is not None else notes.other_ids()
