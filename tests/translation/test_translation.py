@@ -167,7 +167,9 @@ def test_the_commands_code_look_up_and_report(tmp_path, capsys):
     (note := tmp_path / "note.txt").write_text("Assessment: hypertension. 30 weeks pregnant. She fell at home.")
     results, page = tmp_path / "results.jsonl", tmp_path / "page.html"
     assert main(["code", str(note), "--system", "icd9", "--trace", "-o", str(results)]) == 0
-    assert main(["report", str(results), "--notes", str(note), "-o", str(page)]) == 0
+    (gold := tmp_path / "gold.csv").write_text("id,code\nnote,4019\n")
+    assert main(["report", str(results), "--notes", str(note), "--gold", str(gold), "-o", str(page)]) == 0
+    assert '"gold":["401.9"]' in page.read_text()
     assert all(words in page.read_text() for words in ('"system":"ICD-9-CM"', '"E888":"9"'))
     for query, title in {
         "4019": "401.9  Unspecified essential",

@@ -125,8 +125,8 @@ def status_of(mention: Mention) -> Status:
         return "negated"
     if mention.assertion.experiencer == "relative" and not is_title:
         return "family"
-    is_unreal = "planned" in mention.cues or ("hypothetical" in mention.cues and not mention.says("screening"))
-    if is_unreal and not is_title:
+    is_supposed = "hypothetical" in mention.cues and not mention.says("screening")
+    if not is_title and (is_supposed or "planned" in mention.cues or mention.says("foreseen")):
         return "uncertain"
     is_past = mention.section == "past" or "history" in mention.cues or (mention.says("earlier") and not is_title)
     return "historical" if is_past else "present"

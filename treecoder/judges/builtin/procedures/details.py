@@ -10,6 +10,9 @@ from treecoder.ontology.pcs import APPROACH, DEVICE, OPERATION, PART, QUALIFIER,
 
 _AXES = {APPROACH: "approach", DEVICE: "device", QUALIFIER: "qualifier"}
 _NEARBY = 2
+_VENTILATION = "5A19"
+_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
+_DURATION = re.compile(rf"\b(\d+|{'|'.join(_NUMBERS)})[ -]?(?:(days?|d)|hours?|hrs?|h)\b(?! (?:later|after|ago|prior|old))")
 
 
 def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> Iterator[tuple[Procedure, Described]]:
@@ -19,6 +22,8 @@ def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> 
     own = next((each.code for each in leads if each.code), "")
     values: dict[tuple[int, str], Described] = {}
     codes = list(category.leaves())
+    if category.code == _VENTILATION and (hours := _hours(lead)):
+        codes = [code for code in codes if _lasts(code.labels[APPROACH], hours)] or codes
     for code in codes:
         ending = code.code[APPROACH:]
         row: Row = {
@@ -63,8 +68,6 @@ def _describe_value(
         "abandoned": context.is_abandoned(value),
         f"is {character}": axis == APPROACH or character == "X",
     }
-    if "hour" in value:
-        row["duration fits"] = _fits_duration(label, lead)
     name, said = _AXES[axis], min(reading.counts[value], 4)
     traits = [
         *(f"{name} {feature}" for feature, is_so in row.items() if is_so is True),
@@ -77,14 +80,17 @@ def _describe_value(
     return Described({f"{name} {feature}": number for feature, number in row.items()}, traits)
 
 
-def _fits_duration(label: str, lead: Lead) -> bool:
-    """Ventilation and dialysis are coded by their hours: "Less than 24", "24-96" or "Greater than 96"."""
-    document, start = lead.action.document, lead.mention.sentence.start
-    end = document.sentences[lead.action.sentence : lead.action.sentence + 2][-1].end
-    said = re.search(r"\b(\d+)[ -](?:(days?)|hours?|hrs?|h)\b", document.lower[start:end])
-    if not said:
-        return False
-    hours, limits = int(said[1]) * (24 if said[2] else 1), [int(each) for each in re.findall(r"\d+", label)]
-    if len(limits) == 2:
-        return limits[0] <= hours <= limits[1]
-    return bool(limits) and (hours < limits[0] if label.startswith("Less") else hours > limits[0])
+def _hours(lead: Lead) -> int | None:
+    """The duration that its sentence gives nearest to it."""
+    mention = lead.action.mention
+    found = _DURATION.finditer(mention.document.lower, mention.sentence.start, mention.sentence.end)
+    said = min(found, key=lambda each: max(each.start() - mention.end, mention.start - each.end()), default=None)
+    return said and (int(said[1]) if said[1].isdigit() else _NUMBERS.index(said[1]) + 1) * (24 if said[2] else 1)
+
+
+def _lasts(label: str, hours: int) -> bool:
+    """The label is "Less than 24", "24-96" or "Greater than 96" hours."""
+    limits = [int(each) for each in re.findall(r"\d+", label)]
+    if len(limits) != 1:
+        return bool(limits) and limits[0] <= hours <= limits[-1]
+    return hours < limits[0] if label.startswith("Less") else hours > limits[0]
