@@ -87,13 +87,13 @@ def test_a_diagnosis_and_a_procedure_with_the_same_digits_are_two_labels(plm_icd
     for name, lines in tables.items():
         (mimic / f"{name}.csv").write_text("\n".join(lines))
     model, out = tmp_path / "model", tmp_path / "out.jsonl"
-    assert plm_icd("train", mimic, "--protocol=edin", "-o", model, *flags(encoder=encoder))[0] == 0
+    assert plm_icd("train", mimic, "--protocol=edin", "-o", model, *flags(encoder=encoder, epochs=15))[0] == 0
     labels = json.loads((model / "plm-icd.json").read_text())["labels"]
     assert labels == ["285.9", "311", "39.61", "396.1", "780.60", "E915"]
     assert plm_icd("predict", model, mimic, "-o", out)[0] == 0
     assert main(["eval", "--gold", str(mimic), "--pred", str(out), "--protocol=edin", "--json"]) == 0
     kinds = json.loads(capsys.readouterr().out)["systems"][0]["kinds"]
-    assert kinds["diagnoses"]["macro_f1"] > 0.8 < kinds["procedures"]["micro_f1"]
+    assert kinds["diagnoses"]["macro_f1"] > 0.9 < kinds["procedures"]["micro_f1"]
 
 
 def test_the_folder_is_private_and_holds_no_pickle(trained):

@@ -196,8 +196,9 @@ class Evaluator:
         def rename(kind: str, names: Iterable[Mapping[str, str]]) -> None:
             changes: Counter[str] = Counter()
             for place, (prediction, new) in enumerate(zip(predictions, names, strict=True)):
-                changes.update(f"{code} to {new[code]}" for code in prediction.codes if code in new)
-                predictions[place] = prediction.renamed(new)
+                if new:
+                    changes.update(f"{code} to {new[code]}" for code in prediction.codes if code in new)
+                    predictions[place] = prediction.renamed(new)
             counts[kind] = Count.of(changes)
 
         if characters := self.gold.characters:

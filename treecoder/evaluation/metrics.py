@@ -96,15 +96,16 @@ def average_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequenc
 def r_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequence[str]]) -> Floats:
     """Each note's precision in as many places as it has gold labels."""
     notes = zip(gold, ranked, strict=True)
-    return np.array(
-        [sum(x in truth for x in got[: len(truth)]) / len(truth) if truth else np.nan for truth, got in notes]
-    )
+    return np.array([_hits(len(truth), truth, ranking) / len(truth) if truth else np.nan for truth, ranking in notes])
 
 
 def precision_at(k: int, gold: Sequence[Collection[str]], ranked: Sequence[Sequence[str]]) -> float:
     """The share of the first k places that hold a gold label. An empty place counts as wrong."""
-    hits = sum(label in truth for truth, ranking in zip(gold, ranked, strict=True) for label in ranking[:k])
-    return hits / (k * max(len(gold), 1))
+    return sum(_hits(k, *note) for note in zip(gold, ranked, strict=True)) / (k * max(len(gold), 1))
+
+
+def _hits(places: int, gold: Collection[str], ranking: Sequence[str]) -> int:
+    return sum(map(gold.__contains__, ranking[:places]))
 
 
 def _ratios(gold: Floats, predicted: Floats, hits: Floats) -> tuple[Floats, Floats, Floats]:
