@@ -34,6 +34,8 @@ def done(result):
         ("PROCEDURE: Left total knee arthroplasty, cemented.", "0SRD0J9"),
         ("POSTOPERATIVE DIAGNOSIS: Left inguinal hernia.\nPROCEDURE: Inguinal hernia repair with mesh.", "0YU60JZ"),
         ("PROCEDURE: Total abdominal hysterectomy and bilateral oophorectomy.", "0UT90ZZ 0UT20ZZ"),
+        ("PROCEDURE: CABG x3, with LIMA to LAD and SVG to OM and RCA.", "021109W 02100Z9"),
+        ("Bilateral total knee arthroplasty was performed.", "0SRC0JZ 0SRD0JZ"),
         ("PROCEDURE: Colonoscopy.", "0DJD8ZZ"),
         ("PROCEDURE: Colonoscopy with biopsy of the sigmoid colon.", "0DBN8ZX"),
         ("Hospital course: She required mechanical ventilation for 6 days.", "5A1955Z"),

@@ -11,6 +11,7 @@ APPROACHES = {
     "X": "External",
 }
 SYSTEMS = {
+    "02": "Heart and Great Vessels",
     "0D": "Gastrointestinal System",
     "0F": "Hepatobiliary System and Pancreas",
     "0S": "Lower Joints",
@@ -18,6 +19,7 @@ SYSTEMS = {
     "0Y": "Anatomical Regions, Lower Extremities",
 }
 OPERATIONS = {
+    "1": "Bypass",
     "B": "Excision",
     "J": "Inspection",
     "Q": "Repair",
@@ -28,7 +30,12 @@ OPERATIONS = {
 BOWEL = "6 Stomach; J Appendix; K Ascending Colon; N Sigmoid Colon"
 GROINS = "5 Inguinal Region, Right; 6 Inguinal Region, Left; A Inguinal Region, Bilateral"
 NO_DEVICE, NO_QUALIFIER = "Z No Device", "Z No Qualifier"
+CORONARIES = "0 Coronary Artery, One Artery; 1 Coronary Artery, Two Arteries"
 ROWS = {
+    "021": [
+        (CORONARIES, "0", "9 Autologous Venous Tissue", "W Aorta"),
+        (CORONARIES, "0", NO_DEVICE, "9 Internal Mammary, Left"),
+    ],
     "0DB": [(BOWEL, "0348", NO_DEVICE, "X Diagnostic; Z No Qualifier")],
     "0DJ": [("0 Upper Intestinal Tract; 6 Stomach; D Lower Intestinal Tract", "048", NO_DEVICE, NO_QUALIFIER)],
     "0DT": [(BOWEL, "04", NO_DEVICE, NO_QUALIFIER)],

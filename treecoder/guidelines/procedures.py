@@ -15,6 +15,8 @@ _NOT_DONE = {
 }
 _UPPER_TRACT = "0123456789A"
 """The body parts from the esophagus to the jejunum (B4.8)."""
+_ALSO_REACHED = {"0DJ08ZZ": "6FW", "0DJD8ZZ": "W", "0TJB8ZZ": "V"}
+"""The other body systems that a scope works in: varices, bile ducts, a bleeding tract, the prostate."""
 
 
 def review_procedures(sheet: Worksheet, verdicts: Sequence[Verdict], is_read: bool) -> list[Verdict]:
@@ -52,4 +54,5 @@ def _serves(inspection: Verdict, other: Verdict) -> bool:
         return False
     if own.code[SYSTEM] == theirs.code[SYSTEM] == "D":
         return (own.code[PART] in _UPPER_TRACT) == (theirs.code[PART] in _UPPER_TRACT)
-    return own.code[SYSTEM] in (theirs.code[SYSTEM], "W")  # W is a cavity, opened to reach any organ
+    is_cavity = own.code[SYSTEM] == "W"  # it is opened to reach any organ
+    return is_cavity or theirs.code[SYSTEM] in own.code[SYSTEM] + _ALSO_REACHED.get(own.code, "")

@@ -43,6 +43,10 @@ def value_of(label: str) -> str:
     return " ".join(re.findall(r"\w+", _BESIDE_THE_POINT.sub("", label.lower())))
 
 
+_NOT_PAIRED = frozenset(map(value_of, ("Atrium", "Ventricle", "Heart", "Large Intestine")))
+"""Their left and right are different organs."""
+
+
 class Procedure(Node):
     """Its category is its root operation on its body part: the first four characters."""
 
@@ -85,7 +89,7 @@ class Procedure(Node):
 
     @cached_property
     def twins(self) -> dict[titles.Side | None, Self]:
-        if len(self.code) <= PART:
+        if len(self.code) <= PART or self.values[PART] in _NOT_PAIRED:
             return {}
         parts = self.path[OPERATION]._parts[self.values[PART]]
         found = (self._ontology.get(part.code + self.code[PART + 1 :]) for part in parts if len(parts) > 1)

@@ -12,7 +12,7 @@ from treecoder.judges.builtin.procedures.details import describe_codes
 from treecoder.judges.builtin.procedures.features import Context, Described
 from treecoder.judges.builtin.procedures.weights import Scorer
 from treecoder.judges.builtin.trees import Row
-from treecoder.ontology.pcs import OPERATION, PART, Procedure
+from treecoder.ontology.pcs import DEVICE, OPERATION, PART, Procedure
 from treecoder.profiles import Profile
 from treecoder.result import Status
 from treecoder.text import Mention
@@ -21,6 +21,7 @@ _NONE = -9.0
 _LEAST_BY_TRAITS = -5.5
 """Below these log-odds, a category is not shown to the trees."""
 _MOST_LEADS = 12
+_CORONARY_BYPASSES = ("0210", "0211", "0212", "0213")
 
 
 class Offer(NamedTuple):
@@ -69,6 +70,14 @@ class Offers:
         codes, described = zip(*describe_codes(self.context, offer.category, offer.leads), strict=True)
         chances = probability(scorer.log_odds(code_rows(described, [scorer.by_traits(d.traits) for d in described])))
         return codes[int(chances.argmax())], float(chances.max()) if len(codes) > 1 else 1.0
+
+    def arterial_grafts(self, offer: Offer, code: Procedure) -> list[Lead]:
+        """A coronary bypass has a code for each kind of graft (B3.6c), so its category can have several."""
+        if offer.category.code not in _CORONARY_BYPASSES:
+            return []
+        leads = (lead for each in self.offers if each.category.code == _CORONARY_BYPASSES[0] for lead in each.leads)
+        named = (lead for lead in leads if lead.name and lead.name.codes == (lead.code,) and lead.action.gap <= 1)
+        return [lead for lead in named if lead.code != code.code and lead.code[DEVICE : DEVICE + 1] in ("Z", "A")]
 
 
 def code_rows(described: Sequence[Described], scores: Sequence[float]) -> list[Row]:

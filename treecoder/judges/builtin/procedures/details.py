@@ -11,8 +11,10 @@ from treecoder.ontology.pcs import APPROACH, DEVICE, OPERATION, PART, QUALIFIER,
 _AXES = {APPROACH: "approach", DEVICE: "device", QUALIFIER: "qualifier"}
 _NEARBY = 2
 _VENTILATION = "5A19"
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
-_DURATION = re.compile(rf"\b(\d+|{'|'.join(_NUMBERS)})[ -]?(?:(days?|d)|hours?|hrs?|h)\b(?! (?:later|after|ago|prior|old))")
+_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_DURATION = re.compile(
+    rf"\b(\d+|{'|'.join(_NUMBERS)})[ -]?(?:(days?|d)|hours?|hrs?|h)\b(?! (?:later|after|ago|prior|old))"
+)
 
 
 def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> Iterator[tuple[Procedure, Described]]:
@@ -21,7 +23,7 @@ def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> 
     listed = [code for each in leads if each.name for code in each.name.codes if code[:PART] == table][:12]
     own = next((each.code for each in leads if each.code), "")
     values: dict[tuple[int, str], Described] = {}
-    codes = list(category.leaves())
+    codes = [code for code in category.leaves() if not _assumes_qualifier(context, code, own)]
     if category.code == _VENTILATION and (hours := _hours(lead)):
         codes = [code for code in codes if _lasts(code.labels[APPROACH], hours)] or codes
     for code in codes:
@@ -78,6 +80,12 @@ def _describe_value(
         *(f"{concept} above {name} {value}" for concept in context.titled),
     ]
     return Described({f"{name} {feature}": number for feature, number in row.items()}, traits)
+
+
+def _assumes_qualifier(context: Context, code: Procedure, own: str) -> bool:
+    """Whether it has a qualifier that could be left out, and that neither the note nor the procedure's name gives."""
+    is_given = code.code[QUALIFIER] in ("Z", own[QUALIFIER:]) or context.reading.counts[code.values[QUALIFIER]]
+    return not is_given and code.path[DEVICE].children[-1].code[QUALIFIER] == "Z"
 
 
 def _hours(lead: Lead) -> int | None:

@@ -67,6 +67,8 @@ class ProcedureJudge(LexicalJudge):
             }
             for mention in reversed(by_sentence.values()):
                 yield Candidate(mention, code, round(chance, 4), features=first, detail=detail)
+            for lead in offers.arterial_grafts(offer, code):
+                yield Candidate(lead.action.mention, self.ontology[lead.code], round(chance, 4))
         for lead in offers.barred:
             named = self.ontology.get(lead.code) or self.ontology[lead.code[: PART + 1]]
             yield Candidate(lead.action.mention, named.default, 0)
