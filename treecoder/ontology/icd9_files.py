@@ -70,7 +70,7 @@ def sheet_as_text(workbook: bytes) -> bytes:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        rows = CalamineWorkbook.from_filelike(BytesIO(workbook), load_merged_cells=False).get_sheet_by_index(0)
+        rows = CalamineWorkbook.from_filelike(BytesIO(workbook)).get_sheet_by_index(0, load_merged_cells=False)
     except CalamineError as error:
         raise ValueError from error
     return "\n".join(" ".join(map(str, row[:2])) for row in rows.to_python()[1:]).encode()
