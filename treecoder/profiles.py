@@ -19,6 +19,7 @@ class Profile(NamedTuple):
     """How far `builtin` moves a capable LLM's confidence: only where it has learnt a corpus's habits."""
     llm_threshold: float = 0.5
     """The score from which `guided` reports an LLM's code."""
+    llm_procedure_threshold: float = 0.45
     confident: float = 0.7
     """From this score, a code of `builtin`'s that an LLM did not give is put to it."""
 
@@ -29,6 +30,12 @@ class Profile(NamedTuple):
 INPATIENT = Profile("inpatient", follows_guidelines=True, weights="billing", is_stay=True)
 OUTPATIENT = Profile("outpatient", follows_guidelines=True, weights="billing", acuity_weight=0.4)
 MENTIONS = Profile(
-    "mentions", follows_guidelines=False, weights="mentions", builtin_weight=0.7, llm_threshold=0.3, confident=0.5
+    "mentions",
+    follows_guidelines=False,
+    weights="mentions",
+    builtin_weight=0.7,
+    llm_threshold=0.3,
+    llm_procedure_threshold=0.5,
+    confident=0.5,
 )
 PROFILES = {profile.name: profile for profile in (INPATIENT, OUTPATIENT, MENTIONS)}

@@ -172,6 +172,9 @@ class Judge:
     threshold = 0.5
     """The probability from which a verdict is a yes, unless the user moves it."""
 
+    procedure_threshold: float | None = None
+    """The same for procedures, if it differs."""
+
     costs_calls = True
     """Whether the limits on rounds and questions apply to it."""
 

@@ -36,6 +36,10 @@ def done(result):
         ("PROCEDURE: Total abdominal hysterectomy and bilateral oophorectomy.", "0UT90ZZ 0UT20ZZ"),
         ("PROCEDURE: CABG x3, with LIMA to LAD and SVG to OM and RCA.", "021109W 02100Z9"),
         ("Bilateral total knee arthroplasty was performed.", "0SRC0JZ 0SRD0JZ"),
+        (
+            "Major Surgical or Invasive Procedure:\nEGD\nColonoscopy\n\nBrief Hospital Course: Anemia.",
+            "0DJ08ZZ 0DJD8ZZ",
+        ),
         ("PROCEDURE: Colonoscopy.", "0DJD8ZZ"),
         ("PROCEDURE: Colonoscopy with biopsy of the sigmoid colon.", "0DBN8ZX"),
         ("Hospital course: She required mechanical ventilation for 6 days.", "5A1955Z"),

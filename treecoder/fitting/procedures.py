@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from treecoder.corpus import Label
 from treecoder.fitting.learners import columns_of, fit_traits, fit_trees
-from treecoder.judges.builtin.procedures.decision import Offers, code_rows
+from treecoder.judges.builtin.procedures.decision import Offer, Offers, code_rows
 from treecoder.judges.builtin.procedures.details import describe_codes
 from treecoder.judges.builtin.procedures.weights import ProcedureWeights, Scorer
 from treecoder.judges.builtin.trees import matrix
@@ -16,17 +16,18 @@ from treecoder.ontology.pcs import PART, QUALIFIER
 
 _FOLDS = 5
 _ALTERNATIVE, _OPTIONAL = 0.5, 0.03
-"""The weights of a label's later codes, and of a label that is left to the coder."""
+"""The weights of a label's later codes, and of a label that is left to the coder, unless the note lists it as done."""
 
 
 class Example(NamedTuple):
     offers: Offers
     labels: Sequence[Label]
 
-    def target(self, prefix: str) -> tuple[bool, float, bool]:
+    def target(self, prefix: str, offer: Offer) -> tuple[bool, float, bool]:
         """Whether a code that begins so is right, how much that counts, and whether it is the principal one."""
+        is_listed = offer.leads[0].action.sentence in self.offers.context.reading.titles
         found = [
-            ((_ALTERNATIVE if at else 1) * (1 if label.required else _OPTIONAL), label.principal)
+            ((_ALTERNATIVE if at else 1) * (1 if label.required or is_listed else _OPTIONAL), label.principal)
             for label in self.labels
             for at, code in enumerate(label.codes)
             if code.startswith(prefix)
@@ -45,7 +46,7 @@ def fit_procedures(examples: Sequence[Example], threshold: float) -> ProcedureWe
 def _fit_categories(examples: Sequence[Example], threshold: float) -> ProcedureWeights:
     sizes = [len(each.offers.offers) for each in examples]
     offers = [(each, offer) for each in examples for offer in each.offers.offers]
-    right, weights, principal = np.array([each.target(offer.category.code) for each, offer in offers]).T
+    right, weights, principal = np.array([each.target(offer.category.code, offer) for each, offer in offers]).T
     folds = np.repeat(np.arange(len(examples)) % _FOLDS, sizes)
     traits, scores = fit_traits([set(offer.described.traits) for _, offer in offers], right, weights, folds)
     starts = np.cumsum([0, *sizes])
@@ -70,8 +71,10 @@ def _fit_details(examples: Sequence[Example]) -> Scorer:
         for offer in (offer for offer in each.offers.offers if offer.category.code in wanted):
             codes, described = zip(*describe_codes(each.offers.context, offer.category, offer.leads), strict=True)
             groups.append(described)
-            weight = each.target(offer.category.code)[1]
-            targets += [(is_right, min(own, weight)) for is_right, own, _ in (each.target(c.code) for c in codes)]
+            weight = each.target(offer.category.code, offer)[1]
+            targets += [
+                (is_right, min(own, weight)) for is_right, own, _ in (each.target(c.code, offer) for c in codes)
+            ]
             folds += [number % _FOLDS] * len(codes)
     right, weights = np.array(targets).T
     traits, scores = fit_traits([set(one.traits) for group in groups for one in group], right, weights, np.array(folds))

@@ -25,7 +25,8 @@ def llm_judge(model: Model, settings: Settings) -> Judge:
     """Raises `TemplateError` now, and not at the first note, if a template is broken."""
     judge = (LogitsJudge if model.gives_logits else LlmJudge)(model, Templates(model.family, settings))
     if settings.strategy == "guided":
-        judge.threshold = PROFILES[settings.profile].llm_threshold
+        profile = PROFILES[settings.profile]
+        judge.threshold, judge.procedure_threshold = profile.llm_threshold, profile.llm_procedure_threshold
     return judge
 
 

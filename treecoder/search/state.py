@@ -34,8 +34,11 @@ class Search(Case):
         """Another judge enters the tree at the codes that `source` itself would reach."""
         is_builtin = source is judge
         find_candidates = source.candidates if is_builtin else source.suggestions
-        threshold = judge.threshold if settings.threshold is None else settings.threshold
-        super().__init__(document, ontology, PROFILES[settings.profile], threshold, find_candidates)
+        super().__init__(document, ontology, PROFILES[settings.profile], judge.threshold, find_candidates)
+        if settings.threshold is not None:
+            self.threshold = settings.threshold
+        elif self.is_procedures and judge.procedure_threshold:
+            self.threshold = judge.procedure_threshold
         self.model_weight = 0 if is_builtin else model_weight
         self.settings = settings
         self.look_up, self.builtin_threshold = source.look_up, source.threshold

@@ -46,6 +46,12 @@ class Offers:
             elif (lead := found[0]).name and lead.code == lead.name.codes[0] and lead.code.startswith(category.code):
                 self.barred += [lead] * (not lead.action.is_inside and not lead.action.gap)
 
+    def listed_items(self) -> set[int]:
+        """The sentences of a summary's list of procedures. A report's own title also lists steps that take no code."""
+        document = self.context.document
+        titles = () if document.kind in ("operative", "radiology") else self.context.reading.titles
+        return {at for at in titles if document.sentences[at].section == "procedures"}
+
     def rows(self, scores: Sequence[float]) -> Iterator[tuple[int, Row]]:
         """The likelier offers by position, each with how its score by its traits stands among its rivals'."""
         ranked = sorted(

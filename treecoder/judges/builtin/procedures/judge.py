@@ -17,6 +17,8 @@ from treecoder.text import Document
 from treecoder.wordlists import digest
 
 _LEAST = 0.02
+_LISTED = 0.5
+"""The least score of the best code for an item in a summary's list of procedures."""
 _MOST_MENTIONS = 3
 
 
@@ -54,11 +56,14 @@ class ProcedureJudge(LexicalJudge):
         scorer, principal = self.weights.categories, self.weights.principal
         rows = dict(offers.rows([scorer.by_traits(offer.described.traits) for offer in offers.offers]))
         chances = probability(scorer.log_odds(list(rows.values()))).tolist()
-        taken = Taken()
+        taken, uncoded = Taken(), offers.listed_items() if self._profile.follows_guidelines else set()
         for chance, at in sorted(zip(chances, rows, strict=True), key=lambda pair: -pair[0]):
             offer = offers.offers[at]
             if chance < _LEAST or not (with_rivals or taken.admits(offer)):
                 continue
+            if offer.leads[0].action.sentence in uncoded:
+                uncoded.remove(offer.leads[0].action.sentence)
+                chance = max(chance, _LISTED)
             code, detail = offers.code_of(offer, self.details)
             first = principal.log_odds(matrix([rows[at]], principal.columns)).tolist() if principal else []
             alike = [lead for lead in offer.leads[1:] if lead.name and not (lead.action.gap or lead.action.is_inside)]
