@@ -327,6 +327,8 @@ class Coder:
             return self._failure(note.id, f"A bug in treecoder ({type(error).__name__}). Coder.code shows where.")
 
     def _failure(self, id: str | None, reason: str, **fields: Any) -> Result:
+        if self.procedures:
+            fields["procedure_release"] = self.procedures.ontology.release
         failure = self._result(id, complete=False, error=encodable(reason), **fields)
         return failure.model_copy(update=self._translator.releases) if self._translator else failure
 

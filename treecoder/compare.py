@@ -125,7 +125,8 @@ def run_systems(
     profiles = {name: _by_profile(ids, {} if "profile" in run else gold.profiles) for name, run in runs.items()}
     systems = {}
     for name, run in runs.items():
-        say(f"{printable(name)}: {len(ids):,} notes" + (f", sent to {hosts[name]}" if hosts[name] else ""))
+        is_sent = hosts[name] and not run.get("requests")
+        say(f"{printable(name)}: {len(ids):,} notes" + (f", sent to {hosts[name]}" if is_sent else ""))
         parts = {profile: notes.among(own) for profile, own in profiles[name].items()}
         file = save and private_folder(save) / f"{_slug(name)}.jsonl"
         systems[name] = _run(parts, run, gold, file, jobs, allow_remote)

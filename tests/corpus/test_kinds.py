@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.mimic import write_mimic, write_mimic_iii
 
-from treecoder.corpus import load_gold, read_gold, read_notes, read_predictions
+from treecoder.corpus import load_gold, read_gold, read_notes, read_predictions, read_split
 from treecoder.corpus.gold import read_train
 from treecoder.corpus.spelling import Spelling, is_procedure
-from treecoder.errors import InputError
+from treecoder.errors import InputError, SettingsError
 
 BOTH = ["396.1", "311", "E915", "39.61", "31.1"]
 ROWS = ("3961,diagnosis", "3961,procedure", "311,Diagnosis", "E915,diagnosis", "311,procedure")
@@ -112,3 +112,28 @@ def test_noteevents_is_not_held_in_memory(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 5
     finally:
         tracemalloc.stop()
+
+
+def test_four_digits_beside_pcs_are_not_icd9(tmp_path):
+    (path := tmp_path / "devP.tsv").write_text("a\tbt41zzz\na\t0270\nb\t0ty1\n")
+    assert read_gold(path, system=None, kind=None) == {"a": ["BT41ZZZ", "0270"], "b": ["0TY1"]}
+
+
+def test_icd9_codes_that_were_saved_as_numbers_are_refused(tmp_path):
+    (path := tmp_path / "PROCEDURES_ICD.csv").write_text("HADM_ID,ICD9_CODE\n31,3961\n31,331\n33,66\n")
+    with pytest.raises(InputError, match=r"66 .* leading zeros"):
+        load_gold(path, system=None, kind=None)
+
+
+def test_procedures_are_not_cut_where_none_are_scored(tmp_path):
+    with pytest.raises(SettingsError, match="--kind"):
+        load_gold(write_mimic_iii(tmp_path), system=None, kind=None, characters=3)
+
+
+def test_camls_test_file_is_not_a_training_split(tmp_path):
+    test, dev = write_mimic_iii(tmp_path) / "test_full_hadm_ids.csv", tmp_path / "dev_full_hadm_ids.csv"
+    with pytest.raises(InputError, match="lists the test split, not train"):
+        read_split(test, "train")
+    assert read_split(dev) == read_split(dev, "val") == {"32"}
+    (tmp_path / "train_full_hadm_ids.csv").unlink()
+    assert list(read_train(tmp_path, load_gold(tmp_path, split_file=test, system=None), test)) == ["32", "33"]

@@ -8,7 +8,10 @@ import textwrap
 import pytest
 
 from treecoder import Coder, Result, cli
-from treecoder.corpus import Note
+from treecoder.audit import Auditor
+from treecoder.corpus import Gold, Note
+from treecoder.errors import SettingsError
+from treecoder.fitting import fit
 from treecoder.report import write_report
 
 pytestmark = pytest.mark.usefixtures("tables")
@@ -188,3 +191,15 @@ def test_a_drg_needs_no_procedures_typed_in(tmp_path, capsys):
     assert cli.main(["drg", str(note), "--age", "40", "--sex", "f", "--discharge-status", "home", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["procedures"], found["candidates"][0]["drg"]) == (["0FT44ZZ"], "419")
+
+
+def test_a_failed_note_still_names_its_tables():
+    [result] = Coder(procedures=True).code_many([""], jobs=1)
+    assert (result.complete, result.procedure_release) == (False, "pcs-2026")
+
+
+def test_what_takes_only_diagnoses_refuses_procedures(tmp_path):
+    with pytest.raises(SettingsError, match="only diagnoses"):
+        Auditor(procedures=True)
+    with pytest.raises(SettingsError, match="only ICD-10-CM diagnoses"):
+        fit([], Gold({}), tmp_path / "weights.json", procedures=True)

@@ -77,6 +77,8 @@ def test_titles_are_read_from_the_workbook(cms_files, tmp_path):
         ("I10     4019  10000\nR05     7862  00000\nR05 ", "damaged after 2 rows"),
         ("icd9,pcs,flags\n1,6A750Z4,10000\n4701,0DTJ4ZZ,10000", "leading zeros"),
         ("7931  Lung field\nV270  Outcome of delivery, single liveborn", "earlier version"),
+        ("00001 A00     0 Cholera\n00002 A000    1 Cholera due to Vibrio cholerae", "not a zip, ICD-9-CM's titles"),
+        ("001 Heart transplant with MCC\n002 Heart transplant without MCC", "not a zip, ICD-9-CM's titles"),
         ("A000    Cholera due to Vibrio cholerae 01, biovar cholerae", "not a zip, ICD-9-CM's titles"),
     ],
 )
@@ -84,6 +86,19 @@ def test_a_wrong_file_is_refused_with_its_cause(cms_files, tmp_path, content, ca
     (tmp_path / "wrong").write_text(content)
     with pytest.raises(InputError, match=cause):
         add_release([tmp_path / "wrong"])
+
+
+def test_a_table_is_added_once_and_takes_no_name(cms_files):
+    with pytest.raises(InputError, match="--name"):
+        add_release([cms_files["titles"]], "mine")
+    assert add_release([cms_files["titles"]] * 2) == {"icd9-32": ["titles"]}
+
+
+@pytest.mark.parametrize("flags", ["--procedures", "--system icd9", "--release 2017"])
+def test_a_dry_run_misses_the_tables_too(cms_files, tmp_path, capsys, flags):
+    (note := tmp_path / "note.txt").write_text("Hypertension.")
+    assert main(["code", str(note), "--dry-run", *flags.split()]) == 1
+    assert "treecoder release add" in capsys.readouterr().err
 
 
 _PIECES = ["4019", "I10", "0DTJ4ZZ", "NoDx", "V27.0", "10111", "0", "Cough", " ", " ", ",", '"', "\n", "\r\n", "\ufeff"]

@@ -13,6 +13,7 @@ from treecoder.ontology import load_ontology
 from treecoder.profiles import INPATIENT
 from treecoder.questions import Case
 from treecoder.result import PENDING, Code, Evidence
+from treecoder.storage import home
 from treecoder.text import Document, Patient
 from treecoder.translation import Translator, offers
 
@@ -174,12 +175,26 @@ def test_the_commands_code_look_up_and_report(tmp_path, capsys):
     for query, title in {
         "4019": "401.9  Unspecified essential",
         "47.01": "47.01  Laparoscopic appendectomy",
+        "0SRC0JZ": "81.54  Total knee replacement",
         "low back pain": "724.2  Lumbago",
         "knee total": "81.54  Total knee replacement",
     }.items():
         assert main(["lookup", "--system", "icd9", query]) == 0
         assert title in capsys.readouterr().out
     assert main(["lookup", "--system", "icd9", "401.5"]) != 0
+
+
+def test_a_report_knows_icd9_results_that_name_no_release(tmp_path):
+    (notes := tmp_path / "notes.csv").write_text("id,text,code\na,Hypertension.,4019\n")
+    result = Result(id="a", codes=[{"code": "401.9", "description": "", "score": 1}])
+    (results := tmp_path / "results.jsonl").write_text(result.model_dump_json())
+    assert main(["report", str(results), "--gold", str(notes), "-o", str(page := tmp_path / "page.html")]) == 0
+    assert '"system":"ICD-9-CM"' in page.read_text()
+
+
+def test_prepare_compiles_the_gems():
+    assert main(["prepare", "--system", "icd9"]) == 0
+    assert any(home("compiled").glob("gem-*/gem.msgpack"))
 
 
 def test_what_needs_icd10_says_so(tmp_path, capsys):

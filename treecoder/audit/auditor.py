@@ -34,6 +34,8 @@ class Auditor:
         self.settings = checked_settings({**settings, "runners_up": _EVERY_RUNNER_UP})
         if self.settings.system == "icd9":
             raise SettingsError("The audit has only ICD-10-CM's rules, and none of ICD-9-CM. Leave out --system icd9.")
+        if self.settings.procedures:
+            raise SettingsError("The audit checks only diagnoses. Leave out --procedures.")
         self.ontology = load_ontology(self.settings.release)
         self._in_force = cache(self._ontology_for)
         self._ordered = ordered

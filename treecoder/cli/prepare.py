@@ -8,7 +8,7 @@ from treecoder.storage import home
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser, ("model", "release", "index", "procedures"))
+    add_settings(parser, ("model", "system", "release", "index", "procedures"))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from treecoder.corpus import Gold, load_gold, read_notes
 from treecoder.corpus.notes import some
-from treecoder.corpus.spelling import CodeSystem
 from treecoder.errors import SettingsError
 from treecoder.report import read_results, write_report
+from treecoder.report.results import system_of
 from treecoder.terminal import printable
 
 
@@ -27,8 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     results = read_results(args.results, args.ids, args.first)
-    system: CodeSystem = "icd9" if any(result.release.startswith("icd9") for result in results) else "icd10"
-    gold = load_gold(args.gold, args.id_column, args.code_column, system=system) if args.gold else Gold({})
+    gold = load_gold(args.gold, args.id_column, args.code_column, system=system_of(results)) if args.gold else Gold({})
     if not (inputs := args.notes or gold.notes):
         raise SettingsError("Name the notes that were coded with --notes.")
     notes = read_notes(inputs, args.id_column, args.text_column, only={str(result.id) for result in results})

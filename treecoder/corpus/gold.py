@@ -100,6 +100,8 @@ def load_gold(
     files, notes = _locate(path, kind)
     wanted = read_split(split_file, split) if split_file else None
     gold = _read_as_told(files, id_column, code_column, system, kind, wanted)
+    if characters and gold.kind == "diagnoses":
+        raise SettingsError("--procedure-characters cuts procedures, and none are scored. Check the gold and --kind.")
     _keep_kind(gold, characters)
     gold.notes = notes or gold.notes
     if wanted is not None:
@@ -188,6 +190,11 @@ def _read_as_told(
     if is_other:
         raise InputError(f"{files[0]} has {other_rows}, and no others for these notes. Check the split and --system.")
     gold.spelling.check(counts, files[0], _MOST_FOREIGN)
+    if gold.system == "icd9" and (cut := next(filter(re.compile(r"\d\d?").fullmatch, counts), None)):
+        raise InputError(  # 0331 would pass for 33.1
+            f"The code {cut} in {' or '.join(map(str, files))} has lost its leading zeros, and so may others. "
+            "Use the file as published, or save its codes as text."
+        )
     procedures = sum(count for code, count in counts.items() if is_procedure(code))
     if not counts or (gold.kind == "procedures" and not procedures):
         raise InputError(f"{files[0]} holds no {'procedure' if gold.kind == 'procedures' else 'diagnosis'} codes.")

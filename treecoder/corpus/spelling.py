@@ -77,8 +77,12 @@ def shortened(code: str, characters: int | None) -> str:
 
 
 def is_icd9(counts: Counter[str], most: float) -> bool:
-    """Its V and E codes look like ICD-10's, cut short, so they tell only where few codes have another letter."""
-    return _share(r"\d{2,3}(\.\d\d?)?|\d{4}", counts) > most or (
+    """Its V and E codes look like ICD-10's, cut short, so they tell only where few codes have another letter.
+
+    So do four bare digits, beside ICD-10-PCS: CodiEsp's 0270 is a dilation.
+    """
+    bare = _share(r"\d{4}", counts) if _share(_ONLY_PCS, counts) <= most else 0
+    return _share(r"\d{2,3}(\.\d\d?)?", counts) + bare > most or (
         _share(r"V\d\d(\.\d\d?)?|E9\d\.?\d\.?\d?|E\d{3}\.\d", counts) > most
         and _share(r"[A-DF-UW-Z].*|E[1-7].*|V.{6,}", counts) <= most
     )

@@ -9,7 +9,7 @@ import msgspec
 from treecoder.coder import Coder
 from treecoder.corpus import Gold, Label, Note
 from treecoder.corpus.encounters import given_patient
-from treecoder.errors import InputError
+from treecoder.errors import InputError, SettingsError
 from treecoder.fitting.examples import Example, micro_f1
 from treecoder.fitting.llms import best_weight
 from treecoder.fitting.training import Fitted, fit_weights
@@ -52,6 +52,8 @@ def fit(
             f"There are {len(gold.codes):,} labelled notes; fit takes {MOST_NOTES:,}. Pick some with --split-file."
         )
     settings = checked_settings(keywords)
+    if settings.procedures or settings.system == "icd9":
+        raise SettingsError("fit adapts only ICD-10-CM diagnoses. Leave out procedures and system.")
     coder = Coder(**keywords)
     ontology, profile, builtin = coder.ontology, PROFILES[settings.profile], coder.builtin
     examples: list[Example] = []

@@ -41,7 +41,8 @@ def part_of(content: bytes, origin: str) -> str | None:
     if not (opening and all(map(_TITLE_ROW.fullmatch, opening))):
         return None
     titles = title_rows(content, origin)
-    if not _all(_DIAGNOSIS, list(titles)):
+    # The order files of ICD-10 number their lines from 00001, and lists of DRGs or categories have three digits.
+    if not _all(_DIAGNOSIS, list(titles)) or "00001" in titles or _all(r"\d{3}", list(titles)):
         return None
     long, short = (
         (PROCEDURE_TITLES, SHORT_PROCEDURE_TITLES) if _all(_PROCEDURE, list(titles)) else (TITLES, SHORT_TITLES)

@@ -119,8 +119,10 @@ def add_release(sources: Sequence[str | Path], name: str | None = None) -> dict[
 
     found = [part for source in sources for part in read_parts(str(source))]
     own = {part.name: part for part in found if part.name in (TABULAR, *INDEX_PARTS)}
+    if name and not own:
+        raise InputError("--name names a release of ICD-10-CM, and these files hold none. Leave it out.")
     added = {_store_release(own, name): sorted(own)} if own else {}
-    for part in found:
+    for part in {(part.name, part.version): part for part in found}.values():
         if part.name not in own:
             store_table(part.name, part.version, part.content)
             system, _, kind = part.name.partition("-")

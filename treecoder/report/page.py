@@ -11,7 +11,7 @@ from typing import Any
 from treecoder.corpus.notes import some
 from treecoder.errors import InputError
 from treecoder.ontology import BUNDLED, Node, Ontology, icd9, load_ontology
-from treecoder.report.results import SavedResult
+from treecoder.report.results import SavedResult, system_of
 from treecoder.result import Code, Result
 from treecoder.runs.inputs import encodable
 from treecoder.runs.journal import digest
@@ -41,7 +41,8 @@ def write_report(
     check_replaceable(path, _START.encode(), "a report")
     if without_result is None:
         without_result = sorted(texts.keys() - {result.id for result in results})
-    ontologies = [load_ontology(release) for release in sorted({result.release or BUNDLED for result in results})]
+    default = icd9.DIAGNOSES if system_of(results) == "icd9" else BUNDLED
+    ontologies = [load_ontology(release) for release in sorted({result.release or default for result in results})]
     notes = [_note(result, texts.get(str(result.id), "")) for result in results]
     listed = [_listing(result, gold.get(str(result.id))) for result in results]
     named = {code["code"] for note in notes for part in ("codes", "dropped", "runnersUp") for code in note[part]}

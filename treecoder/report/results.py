@@ -1,6 +1,7 @@
 """The results that go into a report."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -8,7 +9,9 @@ from pydantic import ValidationError
 from treecoder.corpus import formats
 from treecoder.corpus.files import file_encoding
 from treecoder.corpus.notes import some
+from treecoder.corpus.spelling import CodeSystem, is_icd9
 from treecoder.errors import InputError
+from treecoder.ontology import icd9
 from treecoder.result import RESULT_FORMAT, Result
 
 MOST_NOTES = 10_000
@@ -49,3 +52,12 @@ def _result(line: dict[str, object], place: str) -> Result:
         return SavedResult.model_validate(line)
     except ValidationError:  # its message would quote the line
         raise InputError(f"{place}: not a result of `treecoder code`.") from None
+
+
+def system_of(results: Sequence[Result]) -> CodeSystem:
+    """PLM-ICD's results name no release, so their codes tell."""
+    codes = Counter(
+        code.code for result in results if not result.release for code in (*result.codes, *result.procedures)
+    )
+    is_named = any(result.release.startswith(icd9.PREFIX) for result in results)
+    return "icd9" if is_named or is_icd9(codes, most=0.5) else "icd10"

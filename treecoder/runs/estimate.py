@@ -14,8 +14,9 @@ from treecoder.judges.templates import Templates
 from treecoder.models.endpoint import Endpoint
 from treecoder.models.load import load_model
 from treecoder.models.spending import Spending
-from treecoder.ontology import load_ontology
-from treecoder.ontology.pcs import load_procedures
+from treecoder.ontology import icd9, load_ontology
+from treecoder.ontology.gems import load_gem
+from treecoder.ontology.pcs import load_procedures, procedure_release
 from treecoder.profiles import PROFILES
 from treecoder.questions import Case, Choose, Name, Verdict
 from treecoder.runs.inputs import check_note, encodable
@@ -53,6 +54,7 @@ class _StandIn(GoldJudge):
 
 def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Estimate:
     """Calls nothing and needs no key. It counts every note, and no saving from either cache."""
+    _check_tables(settings)
     ids = [id for id in notes.ids() if not shard or shard.holds(id)]
     if settings.model == "builtin" or not ids:
         return Estimate(len(ids), 0, Spending())
@@ -78,6 +80,17 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
                 total += Spending(1, _tokens(read), _tokens(len(answer.model_dump_json())))
     scaled = (round(count * len(ids) / len(sample)) for count in astuple(total))
     return Estimate(len(ids), len(sample), Spending(*scaled))
+
+
+def _check_tables(settings: Settings) -> None:
+    """A dry run fails as the run would, if a release has not been added."""
+    load_ontology(settings.release)
+    if settings.system == "icd9":
+        for release in (icd9.DIAGNOSES, icd9.PROCEDURES) if settings.procedures else (icd9.DIAGNOSES,):
+            load_ontology(release)
+            load_gem(release)
+    if settings.procedures:
+        procedure_release()
 
 
 def _tokens(characters: int) -> int:

@@ -1,4 +1,4 @@
-"""Find an ICD-9-CM code by its name, by an ICD-10-CM code or phrase that leads to it, or by words of its title."""
+"""Find an ICD-9-CM code by its name, by an ICD-10 code or phrase that leads to it, or by words of its title."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from contextlib import suppress
 from treecoder.errors import InputError, SetupError
 from treecoder.ontology import Node, icd9, load_ontology
 from treecoder.ontology.gems import load_gem
+from treecoder.ontology.pcs import Procedure
 from treecoder.text import Document
 from treecoder.translation.offers import Volume
 from treecoder.translation.wording import NoteWords
@@ -26,11 +27,11 @@ def look_up_icd9(query: str, in_icd10: Callable[[], list[Node]], procedures: boo
     words = _words(query)
     titled = [node for tree in trees for node in tree.root.leaves() if words and words <= _words(node.title)]
     found = [node for node in titled if words == _words(node.title)]
-    with suppress(InputError, SetupError):  # without a match in ICD-10-CM, or without the GEMs, the titles remain
-        if not procedures:
-            volume, note = Volume(trees[0], load_gem(icd9.DIAGNOSES)), NoteWords(Document(query), [])
-            sources = (node.default for node in in_icd10() if node.category)
-            found += (node for source in sources for node in volume.offer(source, note.wording(source)).chosen)
+    with suppress(InputError, SetupError):  # without a match in ICD-10, or without the GEMs, the titles remain
+        sources = [node.default for node in in_icd10() if node.category]
+        release = icd9.PROCEDURES if any(isinstance(node, Procedure) for node in sources) else icd9.DIAGNOSES
+        volume, note = Volume(load_ontology(release), load_gem(release)), NoteWords(Document(query), [])
+        found += (node for source in sources for node in volume.offer(source, note.wording(source)).chosen)
     if not found + titled:
         raise InputError("Nothing in ICD-9-CM version 32 matches. Give one code, or words of its title.")
     return list(dict.fromkeys(found + sorted(titled, key=lambda node: len(node.title))))
