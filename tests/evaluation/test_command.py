@@ -149,7 +149,7 @@ def test_each_system_of_a_file_has_its_own_settings(treecoder_eval, server, tmp_
 def test_there_is_no_table_while_request_files_wait(treecoder_eval, tmp_path):
     models = "--model builtin openai:a openai:b --strategy guided direct --base-url http://localhost:8000/v1"
     out, err = treecoder_eval(f"--gold dev {models} --requests batch --save runs", status=3)
-    assert not out and "requests load batch/openai-b-direct" in err
+    assert not out and "requests load batch/openai-b-direct" in err and "sent to" not in err
     assert treecoder_eval("--gold dev --pred runs/openai-a-direct.jsonl", status=3).out == ""
 
     reply = {"content": json.dumps({"codes": [{"description": "hypertension", "code": "I10"}]})}
