@@ -84,6 +84,11 @@ def test_what_was_not_done_is_listed_with_its_reason():
     assert (dropped.code[:4], dropped.status) == ("0DTJ", "historical") and "before" in dropped.reasons[0].text
 
 
+def test_a_cancelled_operation_leaves_no_status_code():
+    result = Coder(procedures=True).code("Gallstones. Cholecystectomy was cancelled because of fever.")
+    assert "Z90.49" not in [code.code for code in result.codes] and done(result) == []
+
+
 def test_the_index_adds_names():
     [best, *_] = Coder(procedures=True).procedures.look_up("Quillfeather operation")
     assert best.node.code == "0FT00ZZ"

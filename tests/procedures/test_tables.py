@@ -20,6 +20,12 @@ def test_files_are_told_by_their_content(tables):
     assert load_ontology("pcs-2026") is load_procedures()
 
 
+def test_a_file_of_another_kind_is_named_and_left_out(empty_cache, tmp_path, capsys):
+    (other := tmp_path / "other.xml").write_text("<guide/>")
+    assert "pcs-2026" in add_release([other, *pcs.write_files(tmp_path)])
+    assert "other.xml holds no" in capsys.readouterr().err
+
+
 def test_only_what_a_row_allows_is_a_code(tables):
     tree = load_procedures()
     assert [node.code for node in tree["0FT4"].leaves()] == ["0FT40ZZ", "0FT44ZG", "0FT44ZZ"]

@@ -21,6 +21,7 @@ from treecoder.ontology.compiled import compile_once, stamp
 from treecoder.ontology.periods import Period, fiscal_year, period_named
 from treecoder.ontology.tree import Ontology, StoredTree
 from treecoder.storage import home
+from treecoder.terminal import say
 from treecoder.wordlists import digest
 
 if TYPE_CHECKING:
@@ -117,7 +118,13 @@ def add_release(sources: Sequence[str | Path], name: str | None = None) -> dict[
     """Store the CDC's or CMS's files, given by path or URL. Gives the name and the parts of each release in them."""
     from treecoder.ontology.sources import read_parts
 
-    found = [part for source in sources for part in read_parts(str(source))]
+    read = {source: read_parts(str(source)) for source in sources}
+    if not (found := [part for parts in read.values() for part in parts]):
+        raise InputError(
+            f"{sources[0]} holds no tabular list, tables or index. Give the CDC's or CMS's zip as published."
+        )
+    for source in (source for source, parts in read.items() if not parts):
+        say(f"{source} holds no tabular list, tables or index, and is left out.")
     own = {part.name: part for part in found if part.name in (TABULAR, *INDEX_PARTS)}
     if name and not own:
         raise InputError("--name names a release of ICD-10-CM, and these files hold none. Leave it out.")

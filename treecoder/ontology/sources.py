@@ -44,8 +44,6 @@ def read_parts(source: str) -> list[Part]:
             if part in _PCS_PARTS.values() and not (re.fullmatch(r"\d{4}", version) and pcs.is_whole(root)):
                 raise InputError(f"{source} lacks its year, or part of a table. Give CMS's file as it was published.")
             parts.append(Part(part, content, version, bool(_APRIL.search(f"{place} {name}"))))
-    if not parts:
-        raise InputError(f"{source} holds no tabular list, tables or index. Give the CDC's or CMS's zip as published.")
     return parts
 
 

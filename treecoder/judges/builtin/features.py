@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from treecoder.candidates.scoring import discounted
 from treecoder.guidelines.principal import acuity
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
-from treecoder.judges.builtin.rules import DONE_NOW, RULED_OUT, refusals
+from treecoder.judges.builtin.rules import DONE_NOW, FORGONE, RULED_OUT, refusals
 from treecoder.judges.builtin.trees import Row
 from treecoder.ontology import Node
 from treecoder.ontology.specificity import is_vaguer
@@ -61,7 +61,7 @@ def read(case: Case, candidates: Sequence[Candidate]) -> Reading:
         reading.refused = refusals(case, strong, [verdict for verdict in verdicts if verdict.probability < EXACT])
     for verdict, candidate in sorted(zip(verdicts, candidates, strict=True), key=lambda pair: -pair[0].probability):
         refusal = reading.refused.get(verdict)
-        if refusal and (refusal.why in (RULED_OUT, DONE_NOW.why) or settle_status(replace(verdict), case)):
+        if refusal and (refusal.why in (RULED_OUT, DONE_NOW.why, FORGONE.why) or settle_status(replace(verdict), case)):
             reading.barred.append(verdict)
             continue
         reading.codes[verdict.node].append(verdict)

@@ -14,6 +14,7 @@ from treecoder.text.mention import SECTION_RANKS
 
 RULED_OUT = "The note later rules it out."
 DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
+FORGONE = Refusal("The procedure was declined or called off.", "I.C.21.c.3")
 NOT_ASSESSED = Refusal("Not assessed at this visit.", "IV.J")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
 _ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
@@ -29,6 +30,7 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = 
         by_category[verdict.node.category].append(verdict)
     refused = {verdict: why for alike in by_category.values() for verdict, why in _taken_back(alike, case.profile)}
     refused |= dict.fromkeys(_done_now([*verdicts, *doubtful], case.document), DONE_NOW)
+    refused |= {v: FORGONE for v in verdicts if "after surgery" in v.node.groups and v.mention.says("forgone")}
     refused |= {verdict: why for verdict in verdicts if verdict not in refused and (why := _refusal(verdict, case))}
     kept = [verdict for verdict in verdicts if verdict not in refused]
     refused |= dict.fromkeys(_past_smoking(kept), Refusal("The patient has quit.", "I.C.21.c.4"))
