@@ -58,6 +58,9 @@ def done(result):
         ("Appendectomy scar noted. Post-cholecystectomy diarrhea.", ""),
         ("The risks of colonoscopy were explained.", ""),
         ("Screening colonoscopy was performed.", "0DJD8ZZ"),
+        ("PROCEDURE PLANNED: Right total knee arthroplasty.\nHPI: Knee pain.", ""),
+        ("Procedures: Appendectomy (2010).\nRecommend colonoscopy.", ""),
+        ("Planned procedure:\nLaparoscopic cholecystectomy", ""),
         ("Her mother had a hysterectomy.", ""),
     ],
 )

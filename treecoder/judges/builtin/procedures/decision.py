@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -71,11 +71,11 @@ class Offers:
                 row |= {f"best of {name}": best, f"ahead in {name}": scores[at] - best}
             yield at, row
 
-    def code_of(self, offer: Offer, scorer: Scorer) -> tuple[Procedure, float]:
-        """The category's likeliest code, and the chance that it is the right one."""
+    def code_of(self, offer: Offer, scorer: Scorer) -> Procedure:
+        """The category's likeliest code."""
         codes, described = zip(*describe_codes(self.context, offer.category, offer.leads), strict=True)
-        chances = probability(scorer.log_odds(code_rows(described, [scorer.by_traits(d.traits) for d in described])))
-        return codes[int(chances.argmax())], float(chances.max()) if len(codes) > 1 else 1.0
+        rows = code_rows(described, [scorer.by_traits(each.traits) for each in described])
+        return cast(Procedure, codes[int(scorer.log_odds(rows).argmax())])
 
     def arterial_grafts(self, offer: Offer, code: Procedure) -> list[Lead]:
         """A coronary bypass has a code for each kind of graft (B3.6c), so its category can have several."""
@@ -141,7 +141,7 @@ def status_of(mention: Mention) -> Status:
     if mention.assertion.experiencer == "relative" and not is_title:
         return "family"
     is_supposed = "hypothetical" in mention.cues and not mention.says("screening")
-    if not is_title and (is_supposed or "planned" in mention.cues or mention.says("foreseen")):
+    if mention.says("foreseen") or (not is_title and (is_supposed or "planned" in mention.cues)):
         return "uncertain"
-    is_past = mention.section == "past" or "history" in mention.cues or (mention.says("earlier") and not is_title)
-    return "historical" if is_past else "present"
+    is_earlier = mention.says("dated earlier") or (mention.says("earlier") and not is_title)
+    return "historical" if is_earlier or mention.section == "past" or "history" in mention.cues else "present"

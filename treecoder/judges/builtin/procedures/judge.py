@@ -64,16 +64,17 @@ class ProcedureJudge(LexicalJudge):
             if offer.leads[0].action.sentence in uncoded:
                 uncoded.remove(offer.leads[0].action.sentence)
                 chance = max(chance, _LISTED)
-            code, detail = offers.code_of(offer, self.details)
+            code = offers.code_of(offer, self.details)
             first = principal.log_odds(matrix([rows[at]], principal.columns)).tolist() if principal else []
             alike = [lead for lead in offer.leads[1:] if lead.name and not (lead.action.gap or lead.action.is_inside)]
             by_sentence = {
                 lead.action.sentence: lead.mention for lead in (*alike[: _MOST_MENTIONS - 1], offer.leads[0])
             }
             for mention in reversed(by_sentence.values()):
-                yield Candidate(mention, code, round(chance, 4), features=first, detail=detail)
+                yield Candidate(mention, code, round(chance, 4), features=first)
             for lead in offers.arterial_grafts(offer, code):
-                yield Candidate(lead.action.mention, self.ontology[lead.code], round(chance, 4))
+                if graft := self.ontology.get(lead.code):
+                    yield Candidate(lead.action.mention, graft, round(chance, 4))
         for lead in offers.barred:
             named = self.ontology.get(lead.code) or self.ontology[lead.code[: PART + 1]]
             yield Candidate(lead.action.mention, named.default, 0)
