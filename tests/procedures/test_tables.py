@@ -61,7 +61,8 @@ def test_the_tables_alone_in_a_zip_are_enough(empty_cache, tmp_path):
     assert code_note("PROCEDURE: Laparoscopic appendectomy.", procedures=True).procedures[0].code == "0DTJ4ZZ"
 
 
-def test_the_newest_tables_are_used_unless_a_date_says_otherwise(tables, tmp_path):
+def test_the_newest_tables_are_used_unless_a_date_says_otherwise(empty_cache, tmp_path):
+    add_release(pcs.write_files(tmp_path))
     coder = Coder(procedures=True)
     [failed] = coder.code_many([{"id": "a", "text": "Appendectomy.", "date": "2026-10-01"}])
     assert "fiscal year 2027" in failed.error and "release add" in failed.error

@@ -74,6 +74,7 @@ def test_what_cannot_work_is_refused_before_any_note_is_coded(ray):
         code_dataset(notes, cap_calls=5)
 
 
+@real
 def test_columns_give_the_sex_and_the_date(ray):
     rows = [
         {"id": day, "text": "Assessment: left breast cancer.", "Gender": "M", "date": day}
