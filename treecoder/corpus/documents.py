@@ -14,7 +14,7 @@ MOST_PAGES = 2_000
 
 _PICTURE = re.compile(r"----(?:media/|Image alt text---->).*?(?:----|<)")
 _STRUCK = re.compile(rb"""<w:d?strike(?: w:val=["'](?:1|true|on)["'])? ?/>""")
-_RTF_ASIDES = re.compile(r"(?<!\\)\{\s*(?:\\\*)?\\(?:shp(?:grp|inst|txt)?|(?:header|footer)[lrf]?)\b")
+_RTF_ASIDES = re.compile(r"(?<!\\)\{\s*(?:\\\*)?\\(?:shp(?:grp|inst|txt)?|(?:header|footer)[lrf]?)\b ?")
 """Text boxes, headers and footers, which striprtf would skip."""
 _SCAN_PIXELS = 500_000
 _STAMP_CHARACTERS = 200
@@ -92,7 +92,7 @@ def _rtf_text(data: bytes, name: str) -> str:
         raise _struck_out(name)
     if re.search(r"\\footnote\b", marks):
         raise InputError(f"{name} has footnotes, which are not read from RTF. Save it as .docx first.")
-    source = _RTF_ASIDES.sub(lambda aside: "{\\par " if aside[0].endswith("txt") else "{", source)
+    source = _RTF_ASIDES.sub(lambda aside: "{\\par " if "txt" in aside[0] else "{", source)
     return str(rtf_to_text(source, errors="replace")).replace("|\n", "\n")  # a table's rows, as for Word
 
 
