@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 Status = Literal["present", "uncertain", "historical", "family", "negated"]
 Action = Literal["added", "changed", "dropped", "flagged"]
+PresentOnAdmission = Literal["Y", "N", "U", "W"]
+"""Yes; no; the documentation does not tell; the provider says that it cannot be determined."""
 
 RESULT_FORMAT = 1
 
@@ -24,6 +26,8 @@ class Evidence(_Record):
     start: int
     end: int
     text: str
+    document: str | None = None
+    """In an encounter, the id of the document in which the offsets count."""
 
 
 class Reason(_Record):
@@ -39,9 +43,30 @@ class Code(_Record):
     description: str
     score: float
     status: Status = "present"
+    poa: PresentOnAdmission | None = None
+    """Given for the diagnoses of an inpatient stay, unless the code is exempt."""
+    severity: Literal["CC", "MCC"] | None = None
+    """With `effects`: whether it counts as a complication or comorbidity, or a major one, in this stay."""
+    hcc: list[str] = []
+    """With `effects`: its hierarchical condition categories."""
     evidence: list[Evidence] = []
     path: list[str] = []
     reasons: list[Reason] = []
+
+
+class Option(_Record):
+    code: str
+    description: str
+
+
+class Query(_Record):
+    """A neutral question to the author about what the note leaves open."""
+
+    code: str | None = None
+    """The reported code that an answer would replace."""
+    text: str
+    options: list[Option] = []
+    evidence: list[Evidence] = []
 
 
 class Usage(_Record):
@@ -110,6 +135,9 @@ class Result(_Record):
     """The procedures that were done, the principal one first, when they were asked for."""
     dropped_procedures: list[Code] = []
     procedure_runners_up: list[Code] = []
+    queries: list[Query] = []
+    documents: list[str] = []
+    """The ids of an encounter's documents. Empty for a single note."""
     counts: dict[str, int] = {}
     """Tallies that a strategy keeps, such as answers whose code does not exist."""
     usage: Usage = Usage.model_construct()

@@ -24,6 +24,15 @@ _FIRST_LINE_BYTES = 4000
 _EXCEL_CELL_LIMIT = 32_767
 
 
+class EncounterDocument(NamedTuple):
+    id: str
+    text: str
+    kind: object = None
+    """Its type as the record names it, such as "Discharge summary"."""
+    written: object = None
+    """When it was written, as typed."""
+
+
 class Note(NamedTuple):
     id: str
     text: str
@@ -34,6 +43,8 @@ class Note(NamedTuple):
     date: object = None
     """These three are as they were typed. They are read when the note is coded."""
     from_mimic_table: bool = False
+    documents: tuple[EncounterDocument, ...] = ()
+    """Those of an encounter. `text` is then theirs, joined."""
 
     @property
     def is_mimic(self) -> bool:
