@@ -4,7 +4,7 @@ import pytest
 
 from treecoder import cli
 from treecoder.errors import InputError
-from treecoder.report import read_results, write_report
+from treecoder.report import page_html, read_results, write_report
 from treecoder.report import results as reader
 
 
@@ -19,6 +19,7 @@ def test_the_page_is_private_and_holds_no_markup_of_a_note(tmp_path, results, te
     page = tmp_path / "report.html"
     for _ in range(2):
         write_report(page, results, texts)
+    assert page.read_bytes() == page_html(results, texts)
     assert page.stat().st_mode & 0o077 == 0
     assert "picture.png" in page.read_text(encoding="utf-8")
     assert not any(markup in page.read_text(encoding="utf-8") for markup in ("<img", "<i>", "<!--", "http:", "https:"))

@@ -3,12 +3,13 @@
 import json
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus.notes import some
+from treecoder.corpus.notes import Note, some
 from treecoder.errors import InputError
 from treecoder.ontology import BUNDLED, Node, Ontology, icd9, load_ontology
 from treecoder.report.results import SavedResult, system_of
@@ -28,17 +29,40 @@ _SCRIPTS = ("dom.js", "review.js", "tree.js", "page.js")
 def write_report(
     path: Path | str,
     results: Iterable[Result],
-    texts: Mapping[str, str],
+    texts: Mapping[str, str | Note],
     gold: Mapping[str, Sequence[str]] | None = None,
     without_result: Collection[str] | None = None,
 ) -> None:
-    """`texts` and `gold` go by the results' ids. The file is private, and replaces nothing but an earlier report.
+    """Write `page_html` to a private file, which replaces nothing but an earlier report."""
+    check_replaceable(Path(path), _START.encode(), "a report")
+    with replacing(Path(path)) as file:
+        for part in _parts(list(results), texts, gold or {}, without_result):
+            file.write(part)
+            if file.tell() > LARGEST_PAGE:
+                raise InputError(f"The page would pass {LARGEST_PAGE // 10**6} MB. Choose notes with --first or --ids.")
 
-    The page names the notes `without_result`: by default, the others in `texts`.
+
+def page_html(
+    results: Iterable[Result],
+    notes: Mapping[str, str | Note],
+    gold: Mapping[str, Sequence[str]] | None = None,
+    without_result: Collection[str] | None = None,
+) -> bytes:
+    """The page, in UTF-8. `notes` and `gold` go by the results' ids. An encounter is a `Note` with its documents.
+
+    The page names the notes `without_result`: by default, the others in `notes`.
     """
-    path, results, gold = Path(path), list(results), gold or {}
+    return b"".join(_parts(list(results), notes, gold or {}, without_result))
+
+
+def _parts(
+    results: list[Result],
+    given: Mapping[str, str | Note],
+    gold: Mapping[str, Sequence[str]],
+    without_result: Collection[str] | None,
+) -> Iterator[bytes]:
+    texts = {id: note if isinstance(note, str) else note.text for id, note in given.items()}
     _check(results, texts, gold)
-    check_replaceable(path, _START.encode(), "a report")
     if without_result is None:
         without_result = sorted(texts.keys() - {result.id for result in results})
     default = icd9.DIAGNOSES if system_of(results) == "icd9" else BUNDLED
@@ -59,16 +83,12 @@ def write_report(
         "withoutResult": {"count": len(without_result), "ids": some(without_result)},
         "notes": listed,
         "tree": list({branch[0]: branch for branch in branches}.values()),
-        "billable": _billable(ontologies),
+        "billable": _billable(*ontologies),
     }
     head, tail = _frame()
-    with replacing(path) as file:
-        file.write(head.encode() + _block("index", index))
-        for number, note in enumerate(notes):
-            file.write(_block(f"note-{number}", note))
-            if file.tell() > LARGEST_PAGE:
-                raise InputError(f"The page would pass {LARGEST_PAGE // 10**6} MB. Choose notes with --first or --ids.")
-        file.write(tail.encode())
+    yield head.encode() + _block("index", index)
+    yield from (_block(f"note-{number}", note) for number, note in enumerate(notes))
+    yield tail.encode()
 
 
 def _check(results: list[Result], texts: Mapping[str, str], gold: Mapping[str, object]) -> None:
@@ -151,7 +171,8 @@ def _tree(codes: Iterable[str], ontology: Ontology, prefix: str = "") -> list[tu
     ]
 
 
-def _billable(ontologies: Iterable[Ontology]) -> dict[str, str]:
+@cache
+def _billable(*ontologies: Ontology) -> dict[str, str]:
     """The endings of each category's codes, so that a mistyped code never gets into the gold."""
     endings = defaultdict(list)
     for code in dict.fromkeys(node.code for ontology in ontologies for node in ontology.root.leaves()):
@@ -166,6 +187,7 @@ def _block(id: str, value: Any) -> bytes:
     return f'<script type="application/json" id="{id}">{data}</script>\n'.encode()
 
 
+@cache
 def _frame() -> tuple[str, str]:
     """What comes before and after the data. The policy lets the page's own script and style run, and nothing load."""
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
