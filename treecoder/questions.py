@@ -1,6 +1,6 @@
 """What strategies and judges say to each other. A code is a mention, then a candidate, then a verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from treecoder.errors import AnswerError
 from treecoder.ontology import Node, Ontology
 from treecoder.ontology.pcs import ProcedureTree
 from treecoder.profiles import Profile
-from treecoder.result import Action, Code, Reason, Status, Usage
+from treecoder.result import Action, Code, Evidence, Reason, Status, Usage
 from treecoder.text import Document, Mention
 
 CHOSEN = 8.0
@@ -69,21 +69,43 @@ class Verdict:
     def is_dropped(self) -> bool:
         return bool(self.reasons) and self.reasons[-1].action == "dropped"
 
-    def explain(self, action: Action, why: str, guideline: str | None = None) -> None:
-        self.reasons += (Reason(action=action, text=why, guideline=guideline),)
+    def explain(self, action: Action, why: str, guideline: str | None = None, about: Sequence[Mention] = ()) -> None:
+        """A reason speaks of the mentions so far, or those it is `about`, and not of any that are pooled in later."""
+        evidence = [] if action == "flagged" else _evidence(about or self.mentions)
+        self.reasons += (Reason(action=action, text=why, guideline=guideline, evidence=evidence),)
 
     def as_code(self) -> Code:
         """One that never reached the tree keeps the model's own wording."""
-        spans = {(mention.start, mention.end): mention.document for mention in self.mentions}
+        evidence = _evidence(self.mentions)
         return Code(
             code=self.node.code or self.code,
             description=self.node.title if self.node.code else self.name,
             score=self.probability,
             status=self.status,
-            evidence=[spans[span].evidence(*span) for span in sorted(spans)],
+            evidence=evidence,
             path=[step.code for step in self.node.path],
-            reasons=list(self.reasons),
+            reasons=[
+                reason.model_copy(update={"evidence": []}) if reason.evidence == evidence else reason
+                for reason in self.reasons
+            ],
         )
+
+
+def pooled_reasons(verdicts: Iterable[Verdict]) -> tuple[Reason, ...]:
+    """Each reason once, with all the mentions that it was given for."""
+    alike: dict[tuple[Action, str, str | None], dict[tuple[int, int], Evidence]] = {}
+    for reason in (reason for verdict in verdicts for reason in verdict.reasons):
+        spans = alike.setdefault((reason.action, reason.text, reason.guideline), {})
+        spans.update(((span.start, span.end), span) for span in reason.evidence)
+    return tuple(
+        Reason(action=action, text=text, guideline=guideline, evidence=[spans[span] for span in sorted(spans)])
+        for (action, text, guideline), spans in alike.items()
+    )
+
+
+def _evidence(mentions: Iterable[Mention]) -> list[Evidence]:
+    spans = {(mention.start, mention.end): mention.document for mention in mentions}
+    return [spans[span].evidence(*span) for span in sorted(spans)]
 
 
 @dataclass(frozen=True)

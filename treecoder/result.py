@@ -36,6 +36,8 @@ class Reason(_Record):
     action: Action
     text: str
     guideline: str | None = None
+    evidence: list[Evidence] = []
+    """The mentions that it is true of, where those are only some of the code's."""
 
 
 class Code(_Record):

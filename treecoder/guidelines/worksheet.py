@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from treecoder.ontology import Node, Ontology
 from treecoder.ontology.references import CodeSet
-from treecoder.questions import Verdict
+from treecoder.questions import Verdict, pooled_reasons
 from treecoder.result import Status
 from treecoder.text import Document, Mention, Patient
 from treecoder.text.words import Word, normaliser
@@ -61,7 +61,7 @@ class Worksheet:
                 min(alike, key=lambda verdict: (place(verdict)[0], verdict.status != "present")),
                 probability=max(verdict.probability for verdict in alike),
                 mentions=tuple(mention for verdict in alike for mention in verdict.mentions),
-                reasons=tuple({repr(reason): reason for verdict in alike for reason in verdict.reasons}.values()),
+                reasons=pooled_reasons(alike),
             )
 
     def drop(self, entry: Verdict, why: str, guideline: str | None) -> None:

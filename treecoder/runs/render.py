@@ -80,7 +80,9 @@ def _shortened(quote: str) -> str:
 
 
 def _reason(reason: Reason) -> str:
-    return f"{reason.action.capitalize()}: {reason.text}" + (f" ({reason.guideline})" if reason.guideline else "")
+    about = f' "{_shortened(reason.evidence[0].text)}"' if reason.evidence else ""
+    guideline = f" ({reason.guideline})" if reason.guideline else ""
+    return f"{reason.action.capitalize()}{about}: {reason.text}{guideline}"
 
 
 def _trace(trace: Trace) -> Iterator[str]:

@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 
 from treecoder.candidates.network import probability
 from treecoder.candidates.scoring import by_node, discounted
+from treecoder.guidelines.status import Refusal
 from treecoder.judges.builtin.features import EXACT, OTHER_TIME, describe, read
 from treecoder.judges.builtin.priors import PRIOR_FEATURES, Priors
-from treecoder.judges.builtin.rules import refusals
+from treecoder.judges.builtin.rules import NOT_AT_DISCHARGE, refusals
 from treecoder.judges.builtin.studies import weigh_study
 from treecoder.judges.builtin.trees import Row, matrix
 from treecoder.judges.builtin.weights import Weights
 from treecoder.ontology import Node
 from treecoder.questions import Candidate, Case, Verdict
+from treecoder.text import Mention
 
-_UNLIKELY = "From where and how the note says it, a coder would hardly report it."
+_UNLIKELY = Refusal("From where and how the note says it, a coder would hardly report it.", None)
 _NONE = -9.0
 """The log-odds of a code that is not there."""
 
@@ -120,13 +122,27 @@ class Decision:
             if verdict.is_dropped:
                 continue
             if not self.case.accepts(verdict) and best.probability >= EXACT and refused.get(best) is not OTHER_TIME:
-                verdict.explain("dropped", *refused.get(best, (_UNLIKELY, None)))
+                self._explain_dropped(verdict, best)
             elif verdict.status == "historical" and "personal history" not in verdict.node.groups:
                 verdict.status = "present"  # it is this code that was weighed, and not its history
         for barred in (each for each in self.reading.barred if each.probability >= EXACT):
             verdicts.append(replace(barred, probability=0))
             verdicts[-1].explain("dropped", *refused[barred])
         return verdicts
+
+    def _explain_dropped(self, verdict: Verdict, best: Verdict) -> None:
+        """Each mention has its own reason, and the best one's comes last.
+
+        Where a drug is on the discharge list, its other mentions take the reason of that entry.
+        """
+        refused, found, cited = self.reading.refused, self.reading.codes[verdict.node], set(verdict.mentions)
+        listed = next((each for each in found if each.mention.section == "discharge_medications"), None)
+        about: dict[Refusal, list[Mention]] = {}
+        for each in (each for each in found if each.mention in cited):
+            deciding = listed if listed and refused.get(each) == NOT_AT_DISCHARGE else each
+            about.setdefault(refused.get(deciding, _UNLIKELY), []).append(each.mention)
+        for refusal in sorted(about, key=lambda refusal: best.mention in about[refusal]):
+            verdict.explain("dropped", *refusal, about[refusal])
 
 
 def _by_format_1(case: Case, reached: Sequence[Candidate], weights: Weights) -> list[Verdict]:

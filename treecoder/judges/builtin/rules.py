@@ -16,6 +16,7 @@ RULED_OUT = "The note later rules it out."
 DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
 FORGONE = Refusal("The procedure was declined or called off.", "I.C.21.c.3")
 NOT_ASSESSED = Refusal("Not assessed at this visit.", "IV.J")
+NOT_AT_DISCHARGE = Refusal("Not among the discharge medications.", "I.C.21.c.3")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
 _ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
 
@@ -114,7 +115,7 @@ def _not_long_term(mention: Mention, groups: frozenset[str]) -> str | None:
     if is_course or "antibiotic" in groups or "brief" in mention.cues or mention.says("ward drug"):
         return "A dose or a short course is not long-term use."
     if "discharge_medications" in mention.document.sections and mention.section != "discharge_medications":
-        return "Not among the discharge medications."
+        return NOT_AT_DISCHARGE.why
     return None
 
 
