@@ -66,7 +66,7 @@ def test_damaged_embeddings_are_made_again(home, request):
     compiled = request.getfixturevalue("compiled")
     shutil.copytree(home / "models", compiled.with_name("models"))
     assert coded(profile="mentions") == ["M10"]
-    [path] = compiled.glob("terms-*/vectors/vectors.npy")
+    [path] = compiled.glob("vectors-*/vectors.npy")
     whole = spoil(path, "zeros at the end")
     assert coded(profile="mentions") == ["M10"] and path.read_bytes() == whole
 

@@ -10,7 +10,10 @@ _limiting = Lock()
 
 
 def product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
-    """These are small, and BLAS's idle threads spin on the cores that other notes need: it halves a run's speed."""
+    """`left @ right` on one thread.
+
+    The matrices are small, and idle BLAS threads spin on the cores that other notes need, which halves a run's speed.
+    """
     with _limiting, _controller().limit(limits=1, user_api="blas"):
         result: NDArray[Any] = left @ right
     return result

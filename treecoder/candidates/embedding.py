@@ -1,4 +1,4 @@
-"""A small sentence encoder, for the phrases whose words no term has: misspellings, rare forms, other wordings."""
+"""A small sentence encoder. It finds terms for phrases that match none by their words, such as rare wordings."""
 
 import os
 from collections import defaultdict
@@ -29,15 +29,15 @@ Vectors = NDArray[np.float32]
 
 class Encoder:
     def __init__(self, threads: int = 1) -> None:
-        cure = "Run `treecoder prepare` while online."
+        advice = "Run `treecoder prepare` while online."
         self._network, self._vocabulary = (
-            download(_REPOSITORY, file, cure, _REVISION, sha256) for file, sha256 in _FILES.items()
+            download(_REPOSITORY, file, advice, _REVISION, sha256) for file, sha256 in _FILES.items()
         )
         self._threads = threads
 
     @cached_property
     def _session(self) -> Any:
-        # It otherwise starts an uploader of usage data on import, which no later call turns off.
+        # Otherwise onnxruntime starts uploading usage data on import, and no later call turns that off.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
@@ -53,7 +53,10 @@ class Encoder:
         return Tokenizer.from_file(str(self._vocabulary))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """Quantisation is scaled to each batch, so a vector depends a little on the texts beside it."""
+        """A unit vector for each text.
+
+        The model is quantised batch by batch, so a vector depends a little on the other texts.
+        """
         by_length: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
         for row, text in enumerate(texts):
             encoded = self._tokenizer.encode(text)
@@ -70,7 +73,7 @@ class Encoder:
 
 
 def write_vectors(folder: Path, texts: dict[int, str]) -> None:
-    """Store the terms' vectors along their main axes, which is a third of the work to search."""
+    """Store a vector for each term's text. Only their principal components are kept, which cuts a search to a third."""
     vectors = Encoder(threads=0).encode(list(texts.values()))  # 0 is every core
     axes = np.linalg.eigh(vectors.T @ vectors)[1][:, -_KEPT_WIDTH:]
     np.save(folder / "axes.npy", axes)
@@ -79,6 +82,8 @@ def write_vectors(folder: Path, texts: dict[int, str]) -> None:
 
 
 class Neighbours:
+    """Searches the vectors that `write_vectors` stored."""
+
     def __init__(self, folder: Path) -> None:
         self._encoder = Encoder()
         self._axes, self._vectors, self._term_ids = (

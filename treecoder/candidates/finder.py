@@ -23,10 +23,11 @@ from treecoder.text.words import Word
 
 _LONGEST_SENTENCE = 60
 _IMPLIED = {"allergies": frozenset({stem("allergy")})}
+"""The concepts that a section's heading supplies: "penicillin" under Allergies is a penicillin allergy."""
 
 
 class Finder:
-    """It compiles and downloads nothing until it is first used."""
+    """Finds candidates in one release. Nothing is compiled or downloaded until it is first used."""
 
     def __init__(self, ontology: Ontology, index: str | None) -> None:
         self._ontology, self._index = ontology, index
@@ -34,11 +35,15 @@ class Finder:
         self.fingerprint = locate_terms(ontology, index)[0].name
 
     def prepare(self, by_meaning: bool) -> None:
-        """Whatever is missing should show before the first note."""
+        """Load all that `candidates` will need, so that anything missing fails before the first note."""
         _ = self._meanings if by_meaning else self._table
 
     def candidates(self, document: Document, *, partial: bool = False, by_meaning: bool = False) -> list[Candidate]:
-        """The exact candidates are the same with or without the others, which take three times as long to find."""
+        """The note's exact candidates.
+
+        `partial` adds those whose term is said only in part, and `by_meaning` those that the encoder finds. The two
+        triple the time, and leave the exact candidates unchanged.
+        """
         sentences = [
             WordSequence(piece, _IMPLIED.get(sentence.section, frozenset()))
             for sentence, words in zip(document.sentences, document.words, strict=True)
@@ -71,8 +76,9 @@ class Finder:
         for sentence in sentences:
             found = sentence.matches(self._table, partial)
             kinds, sites = longest(found, Source.TUMOUR_KIND), longest(found, Source.TUMOUR_SITE)
-            substances += filter(None, [drugs.substances(found, document)])
-            found = [each for each in found if each.term.source < Source.TUMOUR_KIND and not _steals(each, document)]
+            if taken := drugs.substances(found, document):
+                substances.append(taken)
+            found = [each for each in found if each.term.is_condition and not _ends_on_next_history(each, document)]
             spread = tumours.Spread(kinds, sites, found, document.lower, self._ontology)
             pairs = list(spread.pairs())
             found = [*filter(spread.allows, found), *pairs]
@@ -99,13 +105,13 @@ class Finder:
         return Candidate(mention, named, 0.0, match.exact, match.wording, features, named)
 
 
-def _steals(match: Match, document: Document) -> bool:
-    """Whether it ends on a "history" that belongs to what follows: "embolism on a history of cancer"."""
+def _ends_on_next_history(match: Match, document: Document) -> bool:
+    """Whether a match ends on a "history" that belongs to the next phrase: "embolism on a history of cancer"."""
     return match.last > match.first and document.lower.startswith("history of", match.sentence.words[match.last].start)
 
 
 def _pieces(words: list[Word]) -> Iterator[list[Word]]:
-    """A sentence whole, or an endless one cut at its loosest connectors, since matching is quadratic in its length."""
+    """A sentence's words. A very long one is cut at its loosest connectors, since matching is quadratic in length."""
     start = 0
     while len(words) - start > _LONGEST_SENTENCE:
         cuts = range(start + _LONGEST_SENTENCE, start + _LONGEST_SENTENCE // 2, -1)

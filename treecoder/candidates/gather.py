@@ -1,25 +1,19 @@
-"""Gather the terms of a release: its titles and inclusion terms, the lexicon, and an alphabetic index if any."""
+"""Gathers the terms of a release: its titles and inclusion terms, the lexicon, and an alphabetic index if any."""
 
-import gc
-import os
 import re
-import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
-from msgspec import msgpack
 from msgspec.structs import replace
 
 from treecoder.candidates import revisions
 from treecoder.candidates.drugs import INTENTS
 from treecoder.candidates.terms import NO_NODE, Source, Term
 from treecoder.candidates.tumours import BEHAVIOURS
-from treecoder.ontology import Node, Ontology, load_ontology, titles
+from treecoder.ontology import Node, Ontology, titles
 from treecoder.ontology.code_tables import group
 from treecoder.ontology.index import Index
 from treecoder.text.forms import Connector
@@ -27,11 +21,15 @@ from treecoder.text.words import normaliser
 from treecoder.wordlists import expand, read_rows
 
 _CAUSE = re.compile(r"^(?:due to|caused by|secondary to) | (?:induced|related|associated)$")
-_INITIALS = re.compile(r"[A-Z]{2,4}")  # "PIN" and "MIS" would match in any case; the lexicon's short forms do not
+_INITIALS = re.compile(r"[A-Z]{2,4}")
+"""Titles such as "PIN" and "MIS" are left out, since a term matches in any case. The lexicon has such short forms."""
 _LONGEST_TERM = 12
 _MOST_PER_WORDING = 3
-_FIRST_HALF, _SECOND_HALF = slice(13), slice(13, None)
-"""Of the chapters, cut so that the lexicon and the first take as long as a new process and the second."""
+FIRST_HALF, SECOND_HALF = slice(13), slice(13, None)
+"""The chapters that each of two processes gathers. The first also takes the lexicon, and they finish together."""
+
+Gathered = list[tuple[Term, str]]
+"""Terms, each with the text that it was made from."""
 
 
 class Gatherer:
@@ -41,23 +39,25 @@ class Gatherer:
         self._concepts = cache(lambda text: frozenset([word.concept for word in self._words(text)]))
         self._assumed = cache(self._assumed_below)
 
-    def terms(self, index: Index) -> list[tuple[Term, str]]:
-        """Each term with its text, sorted by where it enters the tree."""
-        with _second_process(self._ontology.release) as other_half:
-            found = [*self._from_lexicon(), *self.from_tree(_FIRST_HALF)]
-            found += other_half() or self.from_tree(_SECOND_HALF)
-        # The index files everyday words too ("Urine", "Social"). Alone, a word counts only if nothing else has it.
+    def terms(self, index: Index, second_half: Callable[[], Gathered]) -> Gathered:
+        """All the terms, sorted by where they enter the tree.
+
+        `second_half` waits for another process's terms of those chapters. If it gives none, they are gathered here.
+        """
+        found = [*self._from_lexicon(), *self.from_tree(FIRST_HALF)]
+        found += second_half() or self.from_tree(SECOND_HALF)
+        # The index lists everyday words too ("Urine", "Social"), so one word counts only if no other term has it.
         known = {concept for term, _ in found for concept in term.concepts}
         found += (
             (term, text)
             for term, text in self._from_index(index)
-            if len(term.concepts) > 1 or term.behaviours or known.isdisjoint(term.concepts)
+            if len(term.concepts) > 1 or term.table_row or known.isdisjoint(term.concepts)
         )
-        rivals: dict[object, list[tuple[Term, str]]] = defaultdict(list)
+        rivals: dict[object, Gathered] = defaultdict(list)
         for term, text in found:
-            # One word that is left of "Effusion, other site" or "Cardiac, heart or myocardial failure" names nothing.
-            remnant = term.source in (Source.TITLE, Source.INCLUSION) and (term.residual or term.narrowed)
-            if remnant < len(term.concepts) <= _LONGEST_TERM:
+            # "Effusion, other site" leaves one word, as can one reading of a title's "or". That is too little.
+            is_remnant = term.source in (Source.TITLE, Source.INCLUSION) and (term.residual or term.narrowed)
+            if (2 if is_remnant else 1) <= len(term.concepts) <= _LONGEST_TERM:
                 rivals[frozenset(term.concepts), term.cause, max(term.source, Source.INDEX)].append((term, text))
         return sorted((kept for alike in rivals.values() for kept in _ranked(alike)), key=lambda kept: kept[0].entry)
 
@@ -66,20 +66,24 @@ class Gatherer:
             yield self._term(Source.LEXICON, phrase, entry, cause=bool(_CAUSE.search(phrase)))
         for behaviour, listed in read_rows("lexicon/neoplasm-kinds.txt"):
             for phrase in expand(listed):
-                yield self._term(Source.TUMOUR_KIND, phrase, behaviours=(BEHAVIOURS.index(behaviour),))
+                yield self._term(Source.TUMOUR_KIND, phrase, table_row=(BEHAVIOURS.index(behaviour),))
         for listed, codes in read_rows("lexicon/neoplasm-sites.txt"):
             for phrase in expand(listed):
                 yield self._site(phrase, revisions.site_codes(codes, self._ontology))
         for name, listed in read_rows("lexicon/*substances.txt"):
-            stem, _, poison = name.partition(" ")
-            nodes = [revisions.current(f"{stem}{at + 1}", self._ontology) for at in range(len(INTENTS))]
-            by_intent = tuple(
-                node.index if node and not (poison and at > 3) else NO_NODE for at, node in enumerate(nodes)
-            )
-            for phrase in expand(listed) if any(nodes) or stem == "-" else ():
-                yield self._term(Source.SUBSTANCE, phrase, behaviours=by_intent)
+            yield from self._substances(name, listed)
+
+    def _substances(self, name: str, listed: str) -> Iterator[tuple[Term, str]]:
+        """The terms on one line of substances.txt. A poison has no code for an adverse effect or underdosing."""
+        stem, _, poison = name.partition(" ")
+        nodes = [revisions.current(f"{stem}{at + 1}", self._ontology) for at in range(len(INTENTS))]
+        coded = INTENTS.index("adverse effect") if poison else len(INTENTS)
+        by_intent = tuple(node.index if node and at < coded else NO_NODE for at, node in enumerate(nodes))
+        if any(nodes) or stem == "-":
+            yield from (self._term(Source.SUBSTANCE, phrase, table_row=by_intent) for phrase in expand(listed))
 
     def from_tree(self, chapters: slice) -> Iterator[tuple[Term, str]]:
+        """The terms that these chapters' titles and inclusion terms give."""
         no_terms, lists_of_things = group("no terms"), group("list of things")
         for node in chain.from_iterable(map(self._stems, self._ontology.root.children[chapters])):
             if node.code in no_terms:
@@ -96,23 +100,23 @@ class Gatherer:
                 whole, *narrower = titles.wordings(text)
                 # A heading's "and" means "or": "Atrial fibrillation and flutter" is no one condition.
                 if node.default.stem is node or not narrower:
-                    bared = " without " in text and " " not in whole.strip(" ,")  # "Incontinence without awareness"
-                    yield self._term(source, whole, node, text, residual=residual, narrowed=bared)
+                    is_one_word = " without " in text and " " not in whole.strip(" ,")  # "Incontinence without ..."
+                    yield self._term(source, whole, node, text, residual=residual, narrowed=is_one_word)
                 core = self._core(node) & self._concepts(whole) if narrower else frozenset()
                 for wording in (each for each in narrower if core <= self._concepts(each)):
                     yield self._term(source, wording, node, text, residual=residual, narrowed=True)
 
     def _stems(self, node: Node) -> Iterator[Node]:
         """The categories and subcategories below a node."""
-        for child in (
-            node.children if not node.billable and self._ontology.at(node.index + 1).kind != "extension" else ()
-        ):
+        if node.billable or self._ontology.at(node.index + 1).kind == "extension":
+            return
+        for child in node.children:
             if child.category:
                 yield child
             yield from self._stems(child)
 
     def _core(self, node: Node) -> frozenset[str]:
-        """What every reading of the heading above says, and so no reading of this node may leave out."""
+        """The concepts that all readings of the parent's title share. No reading of this node may leave them out."""
         heading = node.parent.title if node.parent and node.parent.category else ""
         return frozenset.intersection(*map(self._concepts, titles.wordings(heading)))
 
@@ -132,20 +136,21 @@ class Gatherer:
     def _site(self, phrase: str, codes: list[str]) -> tuple[Term, str]:
         nodes = [self._ontology.nearest(code) for code in codes]
         defaults = tuple(node.default.stem.index if node else NO_NODE for node in nodes)
-        return self._term(Source.TUMOUR_SITE, phrase, behaviours=defaults)
+        return self._term(Source.TUMOUR_SITE, phrase, table_row=defaults)
 
     def _term(
-        self, source: Source, text: str, entry: Node | None = None, optional: str = "", **marks: Any
+        self, source: Source, text: str, entry: Node | None = None, optional: str = "", **fields: Any
     ) -> tuple[Term, str]:
+        """The term for a phrase. The words of the text `optional` may stand among its own."""
         words = self._words(text)
         concepts = tuple(dict.fromkeys(word.concept for word in words))
         if entry and entry.kind == "extension":
-            marks["seventh"], entry = entry.code[-1], entry.parent
+            fields["seventh"], entry = entry.code[-1], entry.parent
         if entry:
             node = entry.default.stem
             implied = self._concepts(titles.affirmed(optional)) | self._concepts(titles.affirmed(node.title))
             assumed = self._assumed(entry).difference(concepts)
-            marks |= {
+            fields |= {
                 "entry": entry.index,
                 "node": node.index,
                 "optional": implied.difference(concepts),
@@ -155,7 +160,7 @@ class Gatherer:
                 ),
             }
         senses, forms = frozenset(word.sense for word in words), frozenset(word.form for word in words)
-        return Term(source, concepts, senses, forms, **marks), text
+        return Term(source, concepts, senses, forms, **fields), text
 
     def _assumed_below(self, node: Node) -> frozenset[str]:
         """The concepts that the default code below a node takes for granted."""
@@ -167,46 +172,16 @@ class Gatherer:
         return self._assumed(child) | (added - shared)
 
 
-@contextmanager
-def _second_process(release: str) -> Iterator[Callable[[], list[tuple[Term, str]]]]:
-    """Starts gathering the second half of the tree, and gives a way to wait for it. If that fails, it has no terms.
+def _ranked(rivals: Gathered) -> Iterator[tuple[Term, str]]:
+    """Of the terms with the same concepts, keep one for each of the best few codes.
 
-    A fork is unsafe beside threads, and `multiprocessing` would run the user's script again.
+    A term's `rank` counts the better terms that a note's spelling cannot tell it from. Terms for one code are merged.
     """
-    script = f"import sys; sys.path[:] = {list(map(str, sys.path))!a}; from {__name__} import send; send(sys.argv[1])"
-    if getattr(sys, "frozen", False) or not sys.executable or os.cpu_count() == 1:
-        yield list
-        return
-    command = [sys.executable, "-c", script, release]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
-
-        def received() -> list[tuple[Term, str]]:
-            packed, _ = child.communicate()
-            return [] if child.returncode else msgpack.decode(packed, type=list[tuple[Term, str]])
-
-        try:
-            yield received
-        finally:
-            child.kill()
-
-
-def send(release: str) -> None:
-    """The second process's work."""
-    gc.disable()
-    sys.stdout.buffer.write(msgpack.encode(list(Gatherer(load_ontology(release)).from_tree(_SECOND_HALF))))
-    sys.stdout.flush()
-    os._exit(0)  # freeing a million objects would keep the first process waiting
-
-
-def _ranked(rivals: list[tuple[Term, str]]) -> Iterator[tuple[Term, str]]:
-    """Of the terms with the same concepts, one for each of the best few codes, ranked among those spelt like it."""
     if len(rivals) == 1:
         return iter(rivals)
     kept: dict[object, tuple[Term, str]] = {}
-    for term, text in sorted(rivals, key=lambda rival: _doubt(rival[0])):
-        first, first_text = kept.get((term.node, term.behaviours), (None, text))
+    for term, text in sorted(rivals, key=lambda rival: _preference(rival[0])):
+        first, first_text = kept.get((term.node, term.table_row), (None, text))
         weak = term.residual or term.narrowed
         alike = [other for other, _ in kept.values() if other is not first and (weak or term.forms <= other.forms)]
         # A phrase listed under two codes earns both, as does an index line with a manifestation code.
@@ -221,11 +196,12 @@ def _ranked(rivals: list[tuple[Term, str]]) -> Iterator[tuple[Term, str]]:
                 optional=first.optional | term.optional,
                 connector=max(first.connector, term.connector),
             )
-            kept[term.node, term.behaviours] = merged, first_text
+            kept[term.node, term.table_row] = merged, first_text
         elif not first and len(alike) < _MOST_PER_WORDING and all(other.node for other in alike):
-            kept[term.node, term.behaviours] = replace(term, rank=len(alike)), text
+            kept[term.node, term.table_row] = replace(term, rank=len(alike)), text
     return iter(kept.values())
 
 
-def _doubt(term: Term) -> tuple[int, ...]:
+def _preference(term: Term) -> tuple[int, ...]:
+    """Sorts the most trusted term first: the lexicon's, then whole and plain ones, then the deeper in the tree."""
     return term.source != Source.LEXICON, term.narrowed, term.residual, term.assumed, term.source, -term.entry

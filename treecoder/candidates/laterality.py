@@ -8,7 +8,7 @@ _SIDE_REACH = 6
 
 
 def own_sides(match: Match) -> dict[str, int]:
-    """The sides that qualify this mention, and where each is said."""
+    """The sides that the match's own phrase gives it, each with the position of its word."""
     sentence = match.sentence
     inside = (
         position
@@ -32,21 +32,21 @@ def own_sides(match: Match) -> dict[str, int]:
 
 
 def _same_item(match: Match, position: int) -> bool:
-    """In "pain in the left hip and right knee", whether this side belongs to the match's own item of the list."""
+    """Whether the side at `position` is the match's own. In "pain in the left hip and right knee", each has one."""
     later = [place for place in range(position + 1, match.last + 1) if match.sentence.words[place].concept in SIDES]
     return not later or any(position < place < later[0] for place in match.positions)
 
 
 def _side_beside(sentence: WordSequence, position: int, step: int) -> int | None:
+    """The position of the nearest side in the same phrase, looking forward (`step` 1) or back (-1)."""
     for taken in range(_SIDE_REACH):
         connector = sentence.connector_beside(position, step)
         if connector == Connector.BREAK:
             return None
         position += step
         is_side = sentence.words[position].concept in SIDES
-        if (
-            connector >= Connector.WITH
-        ):  # a side crosses a comma only if its item names nothing else: "Baker cyst, right knee"
+        if connector >= Connector.WITH:
+            # A side after a comma counts only if its item names nothing else: "Baker cyst, right knee".
             follows = is_side and step > 0 and not taken and connector != Connector.AND
             return position if follows and not _names_more(sentence, position) else None
         if is_side:

@@ -1,8 +1,9 @@
-"""Find terms among one sentence's words, and measure how closely each is said."""
+"""Finds terms among one sentence's words, and measures how closely each is said."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from treecoder.candidates.terms import Source, Term, TermTable
 from treecoder.text import Document
 from treecoder.text.forms import Connector, stem
-from treecoder.text.words import NEGATION, SPINAL_LEVELS, Word, normaliser
+from treecoder.text.words import LEFT_AND_RIGHT, NEGATION, SPINAL_LEVELS, Word, normaliser
 
 # Words that qualify a condition without making it another one.
 _QUALIFIERS = """
@@ -27,11 +28,33 @@ BOTH = stem("bilateral")
 # No phrase reaches across these: "CAD s/p CABG" is no disease of the graft.
 _HEDGES = "after may might could would should if rule likely possible probable suspected unrelated"
 _BARRIERS = frozenset({NEGATION, *map(stem, _HEDGES.split())})
-_SIDES = frozenset({"left", "right"})
+
 _WIDEST = 14
+"""The most words that a match may span."""
 _MARGIN = 30
+"""In characters: room for the joining words at each end of a sentence."""
 _MOST_PARTIAL = 24
+"""The most terms, for each sentence, that are matched although said only in part."""
 _LEAST_SHARE = 0.38
+"""The least `share` of such a term."""
+
+
+class Cover(IntEnum):
+    """Whether a better match holds all of a match's words."""
+
+    NONE = 0
+    LOOSE = 1
+    FIRM = 2
+    """The better match is tight, so this one cannot be exact."""
+
+
+class Remote(IntEnum):
+    """How far a tumour's site is from the kind of tumour that it was paired with."""
+
+    NO = 0
+    PAST_A_NEARER = 1
+    """Another site or kind in the sentence is nearer."""
+    OTHER_SENTENCE = 2
 
 
 @dataclass(slots=True)
@@ -41,30 +64,32 @@ class Match:
     sentence: "WordSequence"
     term: Term
     positions: frozenset[int]
+    """The indexes of the matched words in the sentence, from `first` to `last`."""
     first: int
     last: int
     node: int
+    """The index of the code that it leads to, or `NO_NODE`."""
     share: float = 1.0
-    """How much of the term's weight was said."""
+    """The share of the term that was said, with rare concepts weighing more."""
     gap: int = 0
-    """Words between its own that the term does not account for."""
+    """How many words between the matched ones the term does not account for."""
     connector: Connector = Connector.NONE
     """The loosest connector that it spans."""
     coordinated: bool = False
-    """It spans a list, and one end is a lone item: "fractures of the tibia and *fibula*"."""
+    """Whether it skips over an item of a list, as "fractures ... fibula" does in "fractures of the tibia and fibula".
+    """
     tight: bool = True
+    """Whether the whole term is said in one phrase, with no gap."""
     refined: int = 0
-    """1 if it was reached from a plainer term of its category, and more if by a broader site than the one said."""
-    covered: int = 0
-    """1 if a longer match holds its words, 2 if a tight one does."""
+    """0 unless `Narrower` made it from a plainer match. Then 1, plus a step for each broader site that it needed."""
+    covered: Cover = Cover.NONE
     extends: bool = False
-    """It covers a match that is said word for word, so it stands or falls in that one's place."""
+    """Whether it covers a `literal` match, and so inherits that match's least score."""
     borrowed: float = 0.0
-    """The share of its words that other, tight matches have a claim to."""
-    remote: int = 0
-    """For a tumour: 1 if a nearer site or kind has the better claim, 2 if the site is named in another sentence."""
+    """The share of its words that also belong to other tight matches."""
+    remote: Remote = Remote.NO
     similarity: float = 0.0
-    """Set when it was found by meaning and not by its words."""
+    """The cosine between phrase and term, if the encoder found it. Otherwise 0."""
 
     @property
     def splits_word(self) -> bool:
@@ -77,13 +102,13 @@ class Match:
 
     @property
     def close(self) -> bool:
-        """Tight, or at least all said within one phrase."""
+        """Whether it is tight, or wholly said in one phrase with a gap of at most two words."""
         is_near = self.share == 1 and 0 < self.gap <= 2 and self.connector < Connector.AND
         return self.tight or (is_near and not self._joins_two_phrases)
 
     @property
     def _joins_two_phrases(self) -> bool:
-        """Whether each end has other words of its own: "*restless* sleep with sore *legs*"."""
+        """Whether its two ends belong to different phrases: "*restless* sleep with sore *legs*"."""
         if self.gap < 2 or not self.term.connector < Connector.WITH <= self.connector:
             return False
         gap = [at for at in range(self.first, self.last) if at not in self.positions]
@@ -91,7 +116,7 @@ class Match:
 
     @property
     def is_fragment(self) -> bool:
-        """Whether it joins such a part to other words, which makes a phrase that nobody said."""
+        """Whether it joins part of a compound or short form to other words, which makes a phrase that nobody said."""
         return self.span[0] != self.sentence.words[self.last].start and self.splits_word
 
     @property
@@ -99,19 +124,20 @@ class Match:
         """Whether a coder could cite these words for this code, with no better reading of them at hand."""
         if self.similarity or self.share < 1 or self.is_fragment:
             return False
-        if self.covered == 2 or self.term.rank or self.term.assumed or self.remote:
+        if self.covered == Cover.FIRM or self.term.rank or self.term.assumed or self.remote:
             return False
         return self.tight or (self.close and not self.borrowed)
 
     @property
     def literal(self) -> bool:
-        """Whether it is a plain term, said in the term's own words or their synonyms."""
+        """Whether it is a tight match of a plain term, in the term's own words or their synonyms."""
         words = (self.sentence.words[position] for position in self.positions)
         said = all(word.sense in self.term.senses or word.concept == BOTH for word in words)
         return said and self.tight and not (self.term.residual or self.term.narrowed)
 
     @property
     def wording(self) -> str:
+        """Its concepts, sorted. Fitted weights keep their counts under this."""
         return " ".join(sorted({self.sentence.words[position].concept for position in self.positions}))
 
     @property
@@ -128,23 +154,25 @@ class WordSequence:
         self.words = words
         self.implied = implied
         self.claimed: set[int] = set()
-        """The words of tight matches, once those are found."""
+        """The positions of the words in tight matches. `OverlapResolver` fills it."""
         self.where: dict[str, list[int]] = defaultdict(list)
+        """The positions of each concept."""
         self.parts: dict[int, list[int]] = defaultdict(list)
-        """For each part of a compound or short form, the parts next to it."""
+        """For each part of a compound or short form, the positions of the parts next to it."""
         for position, word in enumerate(words):
             self.where[word.concept].append(position)
             if position and words[position - 1].start == word.start:
                 self.parts[position].append(position - 1)
                 self.parts[position - 1].append(position)
         for position in self.where.get(BOTH, ()):  # "both legs" earns the codes that exist only for one side
-            for side in sorted(_SIDES):
+            for side in sorted(LEFT_AND_RIGHT):
                 self.where[side].append(position)
         self.distance = list(accumulate((_step(*pair) for pair in pairwise(words)), initial=0.0))
+        """Each word's distance from the first, by `_step`."""
 
     @cached_property
     def sayable(self) -> set[str]:
-        """Its concepts, and the broader sites that they lie in."""
+        """The sentence's concepts, and the broader sites that they lie in."""
         return set(self.where).union(*(normaliser().broader(word.concept) for word in self.words))
 
     def matches(self, table: TermTable, partial: bool) -> list[Match]:
@@ -154,6 +182,7 @@ class WordSequence:
         return [match for term in terms for match in self._place(term, table)]
 
     def _place(self, term: Term, table: TermTable) -> list[Match]:
+        """The matches of one term: one for each place where its words stand close together."""
         places = [
             self.where[concept] for concept in term.concepts if concept in self.where and concept not in self.implied
         ]
@@ -161,7 +190,7 @@ class WordSequence:
             return []
         share = 1.0 if len(places) == len(term.concepts) else table.share(term, self.implied.union(self.where))
         found: list[Match] = []
-        # Each saying of its commonest word gives a match too: "pain in the right knee and the left knee".
+        # Anchor on each use of the most repeated word too: "pain in the right knee and the left knee".
         anchors = min(places, key=len) + max(places, key=len) if share == 1 else min(places, key=len)[:3]
         for positions in dict.fromkeys(frozenset(self.nearest(each, anchor) for each in places) for anchor in anchors):
             match = self.measure(term, positions)
@@ -171,13 +200,13 @@ class WordSequence:
         return found
 
     def extent(self, document: Document) -> tuple[int, int]:
-        """Where it stands in the text, with the joining words that open and close its sentence."""
+        """Its start and end in the note, including the joining words at each end of the sentence."""
         start, end = self.words[0].start, self.words[-1].end
         whole = document.sentences[document.sentence_at(start)]
         return max(whole.start, start - _MARGIN), min(whole.end, end + _MARGIN)
 
     def literal_match(self, positions: frozenset[int], node: int) -> Match:
-        """A match that no term makes, on words that a pattern has read."""
+        """An exact match of these words to `node`, for a code that a pattern or a rule found and no term did."""
         words = [self.words[at] for at in sorted(positions)]
         senses, forms = frozenset(word.sense for word in words), frozenset(word.form for word in words)
         term = Term(Source.LEXICON, tuple(word.concept for word in words), senses, forms, entry=node, node=node)
@@ -218,7 +247,9 @@ class WordSequence:
                 match.gap += not self.explained(position, term)
         in_list = Connector.AND <= match.connector <= Connector.COMMA
         has_parallel = match.gap <= 3 and (last - first >= len(positions) or match.connector == Connector.COMMA)
-        match.coordinated = in_list and has_parallel and (self._lone(match, first, 1) or self._lone(match, last, -1))
+        match.coordinated = (
+            in_list and has_parallel and (self._is_lone_item(match, first, 1) or self._is_lone_item(match, last, -1))
+        )
         match.tight = not match.gap and (
             match.connector < Connector.AND or (in_list and term.connector == Connector.AND)
         )
@@ -230,17 +261,18 @@ class WordSequence:
         return match
 
     def _contradicts(self, position: int, term: Term) -> bool:
-        """Whether this is the other side from the term's, and not one of a pair ("left and right")."""
+        """Whether the word here names the opposite side from the term's, outside a pair such as "left and right"."""
         concept = self.words[position].concept
-        if concept not in _SIDES or concept in term.concepts or _SIDES.isdisjoint(term.concepts):
+        if concept not in LEFT_AND_RIGHT or concept in term.concepts or LEFT_AND_RIGHT.isdisjoint(term.concepts):
             return False
-        return _SIDES.isdisjoint(self.words[beside].concept for beside in (position - 1, position + 1))
+        return LEFT_AND_RIGHT.isdisjoint(self.words[beside].concept for beside in (position - 1, position + 1))
 
     def explained(self, position: int, term: Term) -> bool:
+        """Whether the term accounts for the word here, or the word only qualifies a condition."""
         concept = self.words[position].concept
         return concept in _INCIDENTAL or concept in term.optional or concept in term.concepts
 
-    def _lone(self, match: Match, end: int, inward: int) -> bool:
+    def _is_lone_item(self, match: Match, end: int, inward: int) -> bool:
         """Whether the list item at one end of a match says nothing that the match does not."""
         for step in (inward, -inward):
             position = end
@@ -275,9 +307,7 @@ def longest(matches: list[Match], source: Source) -> list[Match]:
 
 
 def _step(before: Word, word: Word) -> float:
-    """How far apart two neighbours are: the parts of a compound hardly at all, the items of a list more."""
-    return (
-        0.25
-        if word.start == before.start
-        else 1 + 2 * (word.connector >= Connector.AND) + 3 * (word.connector == Connector.BREAK)
-    )
+    """The distance between neighbouring words: least within a compound, and more across a list's items or a break."""
+    if word.start == before.start:
+        return 0.25
+    return 1 + 2 * (word.connector >= Connector.AND) + 3 * (word.connector == Connector.BREAK)

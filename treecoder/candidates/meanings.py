@@ -1,4 +1,4 @@
-"""Matches by meaning, for the clinical phrases that no term accounts for."""
+"""Matches by meaning: the encoder's nearest terms for the clinical phrases that no term matches by its words."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +12,7 @@ from treecoder.text.words import NEGATION
 _NEIGHBOURS = 8
 _LEAST_COSINE = 0.6
 _WORDS_FOR_A_PHRASE = 5
+"""Encoding is the slowest step, so a note gets one phrase encoded for this many of its words."""
 _LONGEST_PHRASE = 4
 
 
@@ -21,7 +22,7 @@ class Meanings:
         self._neighbours = Neighbours(vectors_of(table))
 
     def matches(self, sentences: Sequence[WordSequence], found: Sequence[Match], text: str) -> list[Match]:
-        """Encoding is the dearest step, so only the most promising phrases get it, in step with the note's length."""
+        """Matches for the phrases that look most clinical, among those that `found` leaves unexplained."""
         explained = {(match.sentence, at) for match in found if match.tight for at in match.positions}
         phrases: dict[str, tuple[float, WordSequence, range]] = {}
         for sentence in sentences:

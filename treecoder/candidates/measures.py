@@ -1,4 +1,4 @@
-"""Matches that a number makes, where words cannot."""
+"""Matches for the codes that a number picks: body mass index, stroke scale and weeks of gestation."""
 
 import re
 from bisect import bisect_left
@@ -15,7 +15,7 @@ _VALUE = r"\W{0,3}(?:(?:score|is|was|of)\W{1,2}){0,2}(\d\d?(?:\.\d+)?)(?![\w%]|\
 
 
 def _adult_body_mass(value: float) -> str:
-    """A child's is coded by percentile, which the titles of Z68.5 spell out."""
+    """The Z68 code for an adult's BMI. A child's goes by percentile, and the titles of Z68.5 match that as words."""
     if value < 20:
         return "Z68.18" if value < 18.5 else "Z68.19"
     return next((code for least, code in _UPPER_BANDS.items() if value >= least), f"Z68.{int(value)}")
@@ -34,10 +34,10 @@ def measured(sentences: Sequence[WordSequence], document: Document, ontology: On
         for found in re.finditer(pattern, document.lower)
     ]
     weeks, span, *_ = document.gestation
+    if weeks and span and document.gestation.shows_pregnancy:
+        stated.append((span, gestation_code(weeks)))
     starts = [sentence.words[0].start for sentence in sentences]
-    for (start, end), code in (
-        [*stated, (span, gestation_code(weeks))] if weeks and span and document.gestation.shows_pregnancy else stated
-    ):
+    for (start, end), code in stated:
         sentence = sentences[max(0, bisect_left(starts, end) - 1)]
         places = [at for at, word in enumerate(sentence.words) if start <= word.start < end]
         if places and (nodes := counterparts(code, ontology)):

@@ -1,4 +1,7 @@
-"""Longer terms that a sentence says only with a shorter match's help: "asthma ... exacerbation"."""
+"""Extends a match to a more specific code of its category, when its sentence has the words that this code adds.
+
+"Asthma with an exacerbation" need not repeat the rest of that code's title.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -23,7 +26,10 @@ def required(node: Node) -> frozenset[str]:
 
 @cache
 def _granted(node: Node) -> frozenset[str]:
-    """What a match need not say again. Of a title's "thoracic, thoracolumbar and lumbosacral", no one is granted."""
+    """The concepts that a match of this node has already established.
+
+    A title that lists several regions ("thoracic, thoracolumbar and lumbosacral") establishes none of them.
+    """
     whole = required(node)
     return whole - _REGIONS if len(whole & _REGIONS) > 1 else whole
 
@@ -41,14 +47,14 @@ class Narrower:
         self._family = cache(self._terms_under)
 
     def narrower(self, matches: list[Match]) -> Iterator[Match]:
-        """The more specific relatives of a sentence's matches, other than those found by their own words."""
+        """Matches for the more specific codes that one sentence's matches extend to, other than those it has."""
         known = {(match.node, match.positions) for match in matches if match.share == 1}
         for match in matches:
-            # A tumour's site is no missing detail of a plainer term: `tumours` has already paired it.
+            # A cancer must be said tightly, since `tumours` has already paired it with its site.
             is_said = match.tight or (match.close and "malignancy" not in self._ontology.at(match.node).groups)
-            for refined in (
-                self._refinements(match) if is_said and match.node != NO_NODE and not match.term.rank else ()
-            ):
+            if not is_said or match.node == NO_NODE or match.term.rank:
+                continue
+            for refined in self._refinements(match):
                 if (refined.node, refined.positions) not in known:
                     known.add((refined.node, refined.positions))
                     yield refined
@@ -66,7 +72,7 @@ class Narrower:
             if added and term.node != node.index and self._narrows(node, term):
                 offered = offered or _offered(match)
                 climbs, extra = zip(*(offered[concept] for concept in added), strict=True)
-                # A word of the match itself may add a broader site, never be replaced by one: a foot is not a leg.
+                # A matched word may add its broader site, but never turn into it: a foot is not a leg.
                 if any(at in match.positions and sentence.words[at].concept not in term.concepts for at in extra):
                     continue
                 grown = match.positions.union(extra)
@@ -75,7 +81,7 @@ class Narrower:
                     yield refined
 
     def _terms_under(self, family: Node) -> list[tuple[int, tuple[str, ...]]]:
-        """Only ids and concepts are kept: whole terms, for every category met, would take hundreds of megabytes."""
+        """The id and concepts of each term below a node. Caching whole terms would take hundreds of megabytes."""
         terms = ((id, self._table.term(id)) for id in self._table.below(family))
         return [(id, tuple(map(sys.intern, term.concepts))) for id, term in terms if not term.assumed]
 
@@ -88,7 +94,7 @@ class Narrower:
 
 
 def _offered(match: Match) -> dict[str, tuple[int, int]]:
-    """For each concept on offer: how many steps broader it is than the word that gives it, and where that word is."""
+    """For each concept that the sentence gives: how many steps broader it is than its word, and where that is."""
     sentence = match.sentence
     offered = {concept: (0, sentence.nearest(places, match.first)) for concept, places in sentence.where.items()}
     for _, position in sorted(offered.values(), key=lambda offer: abs(offer[1] - match.first)):

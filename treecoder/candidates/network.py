@@ -10,7 +10,7 @@ from treecoder.candidates.algebra import product
 
 
 class Network(msgspec.Struct, dict=True):
-    """One hidden layer. It gives log-odds."""
+    """A network with one hidden layer."""
 
     hidden: list[list[float]]
     hidden_bias: list[float]
@@ -28,6 +28,7 @@ class Network(msgspec.Struct, dict=True):
 
 
 def probability(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The logistic function, in a form that cannot overflow."""
     return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
 
 

@@ -1,4 +1,4 @@
-"""What the title of an operation or an imaging study tells: its site, and at times its reason."""
+"""Reads the title of an operation or an imaging study, which gives a site and at times a reason."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,18 +12,20 @@ from treecoder.text import Document, Mention
 from treecoder.text.words import Word, normaliser
 from treecoder.wordlists import expand, read_rows
 
-_OPENING, _MOST_TITLES, _LONGEST_TITLE = 2, 4, 14
+_OPENING, _MOST_TITLES = 2, 4
+LONGEST_TITLE = 14
+"""In words."""
 _NARRATIVE = re.compile(r"\b(?:was|were|is|patient)\b")
 
 
 def senses(words: Iterable[Word]) -> frozenset[str]:
-    """Not their concepts, by which "sterile" is "sterilization"."""
+    """The words before stemming. Stems would confuse "sterile" with "sterilization"."""
     return frozenset(word.sense for word in words)
 
 
 @cache
 def listed(kind: str) -> dict[frozenset[str], str]:
-    """The phrases in one kind of row of operations.txt, each with the rest of its row's name."""
+    """The phrases on the lines of operations.txt whose name starts with `kind`, each with the rest of that name."""
     rows = (
         (name.removeprefix(kind), row) for name, row in read_rows("lexicon/operations.txt") if name.startswith(kind)
     )
@@ -38,14 +40,15 @@ def titles(sentences: Sequence[WordSequence], document: Document) -> list[WordSe
         if document.kind == "radiology":
             return at < _OPENING and section in ("exam", "body")
         is_placed = section == "procedures" or (not at and section == "body" and document.kind == "operative")
-        return is_placed and len(sentence.words) <= _LONGEST_TITLE and not _NARRATIVE.search(document.lower, start, end)
+        return is_placed and len(sentence.words) <= LONGEST_TITLE and not _NARRATIVE.search(document.lower, start, end)
 
-    is_report = document.kind in ("operative", "radiology") or document.sentences[0].section == "procedures"
-    found = (sentence for at, sentence in enumerate(sentences if is_report else ()) if is_title(at, sentence))
-    return list(islice(found, _MOST_TITLES))
+    if document.kind not in ("operative", "radiology") and document.sentences[0].section != "procedures":
+        return []
+    return list(islice((sentence for at, sentence in enumerate(sentences) if is_title(at, sentence)), _MOST_TITLES))
 
 
 def implied_sites(title: WordSequence) -> Iterator[list[Word]]:
+    """The sites that an operation implies without naming them, as operations.txt lists them."""
     said = senses(title.words)
     return (normaliser().term_words(site) for name, site in listed("at ").items() if name <= said)
 
@@ -53,7 +56,11 @@ def implied_sites(title: WordSequence) -> Iterator[list[Word]]:
 def with_reasons(
     matches: list[Match], named: list[WordSequence], document: Document, ontology: Ontology
 ) -> list[Match]:
-    """In a title, "tubal ligation" is the reason for the encounter and no status."""
+    """Add the diagnosis that each title implies.
+
+    It replaces other matches on its words: as a title, "tubal ligation" is the reason for the encounter, not the
+    patient's status.
+    """
     if not named or document.kind == "radiology":
         return matches
     is_undiagnosed = document.sections.isdisjoint({"diagnoses", "admitting", "complaint", "assessment"})

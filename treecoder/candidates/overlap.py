@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cache
 
-from treecoder.candidates.matching import FILLERS, Match
+from treecoder.candidates.matching import FILLERS, Cover, Match
 from treecoder.candidates.narrowing import expressed
 from treecoder.candidates.terms import NO_NODE, Source
 from treecoder.ontology import Node, Ontology
@@ -13,9 +13,9 @@ from treecoder.text.words import SPINAL_LEVELS, normaliser
 
 _IN_ANY_TITLE = frozenset(map(stem, ("acute", "chronic", "disease", "inflammation")))
 _SITES = frozenset(map(stem, ("eye", "ear", "breast", "limb")))
-"""Those that the lexicon puts in no broader site."""
+"""The sites that lexicon/broader.txt puts in no broader site."""
 _ADJECTIVES = ("ous", "otic", "agic", "emic", "bleeding", "ated", "ured", "osed")
-"""After a comma these qualify, though alone they name a condition: "appendicitis, gangrenous"."""
+"""Endings of words that name a condition alone, but only qualify one after a comma: "appendicitis, gangrenous"."""
 
 
 class OverlapResolver:
@@ -23,25 +23,26 @@ class OverlapResolver:
         self._at = ontology.at
 
     def resolve(self, matches: list[Match]) -> list[Match]:
-        """Weigh one sentence's matches against each other, and keep those that lead to a code."""
-        plain = [match for match in matches if match.tight]
-        for match in plain:
+        """Mark which of one sentence's matches cover which, and give those that lead to a code."""
+        tight = [match for match in matches if match.tight]
+        for match in tight:
             match.sentence.claimed |= match.positions
         claims: dict[int, list[Match]] = defaultdict(list)
         for match in (match for match in matches if match.share == 1):
             if match.coordinated and not match.tight:
-                match.tight = match.coordinated = _shares_a_head(match, plain)
-            elif inner := self._inner_phrase(match, plain):
+                match.tight = match.coordinated = _shares_a_head(match, tight)
+            elif inner := self._inner_phrase(match, tight):
                 match.positions |= inner.positions
                 match.tight, match.gap = True, 0
             for position in match.positions:
                 claims[position].append(match)
         leading = [match for match in matches if match.node != NO_NODE]
-        for match in sorted(leading, key=lambda match: -len(match.positions)):  # what fails here covers nothing
+        for match in sorted(leading, key=lambda match: -len(match.positions)):  # longest first: a loser covers nothing
             self._weigh(match, claims[match.first] + claims[match.last])
         return leading
 
     def _weigh(self, match: Match, rivals: list[Match]) -> None:
+        """Set `covered` and `borrowed` from the rivals that share the match's words."""
         taken: set[int] = set()
         for other in rivals:
             if other.positions > match.positions or (other.positions == match.positions and _outranks(other, match)):
@@ -49,18 +50,18 @@ class OverlapResolver:
                     firmly = other.tight and not (
                         other.is_fragment or other.term.assumed or (other.refined and other.term.rank)
                     )
-                    match.covered = max(match.covered, 1 + firmly)
+                    match.covered = max(match.covered, Cover.FIRM if firmly else Cover.LOOSE)
                     other.extends |= firmly and match.literal
             elif other.tight and not other.positions <= match.positions:
                 taken |= other.positions & match.positions
                 if match.first < other.first <= match.last < other.last and _reaches_into(match, other):
-                    match.covered, match.tight = 2, False
+                    match.covered, match.tight = Cover.FIRM, False
                 elif self._adds_only_a_site(match, other):
-                    match.covered = 2
+                    match.covered = Cover.FIRM
         match.borrowed = len(taken) / len(match.positions)
 
     def _adds_only_a_site(self, match: Match, other: Match) -> bool:
-        """In "tailor's bunion, right foot", whether "bunion, right foot" is the other's last word and its site."""
+        """Whether the match is only the other's last word plus a site: "tailor's *bunion, right foot*"."""
         is_rival = other.node and other.node != match.node and other.connector != Connector.AND
         if not (is_rival and other.first < match.first <= other.last and other.exact):
             return False
@@ -71,8 +72,8 @@ class OverlapResolver:
         says_where = all(_says_where(words[at].concept) for at in match.positions - other.positions)
         return says_where and not all(_says_where(words[at].concept) for at in other.positions - match.positions)
 
-    def _inner_phrase(self, match: Match, plain: list[Match]) -> Match | None:
-        """In "bimalleolar ankle fracture", the plainer "ankle fracture" in the gap of "bimalleolar fracture"."""
+    def _inner_phrase(self, match: Match, tight: list[Match]) -> Match | None:
+        """A plainer match that fills this one's gap, as "ankle fracture" does in "*bimalleolar* ankle *fracture*"."""
         if (
             not (match.node and match.gap and match.close)
             or match.refined
@@ -81,9 +82,9 @@ class OverlapResolver:
         ):
             return None
         span, outer = set(range(match.first, match.last + 1)), self._at(match.node)
-        if any(other.positions == span for other in plain):  # a term says it all
+        if any(other.positions == span for other in tight):  # a term says it all
             return None
-        for other in plain:
+        for other in tight:
             if other.node and span - match.positions < other.positions < span:
                 inner = self._at(other.node)
                 added = {match.sentence.words[at].concept for at in match.positions - other.positions} - _IN_ANY_TITLE
@@ -92,7 +93,7 @@ class OverlapResolver:
         return None
 
     def _spares(self, longer: Match, match: Match) -> bool:
-        """Whether the part is coded too, as the kidney disease is in "anemia of chronic kidney disease"."""
+        """Whether the shorter match is coded too, as the kidney disease is in "anemia of chronic kidney disease"."""
         whole, part = self._at(longer.node), self._at(match.node)
         if longer.node == NO_NODE or whole.category is part.category or match.splits_word:
             return False
@@ -113,7 +114,7 @@ def _says_where(concept: str) -> bool:
 
 
 def _reaches_into(match: Match, other: Match) -> bool:
-    """Whether its last words open the next phrase: "cancer with *brain* metastases", "acute *ischemic* stroke"."""
+    """Whether the match's last word belongs to the next phrase: "cancer with *brain* metastases"."""
     if other.term.connector < Connector.WITH <= other.connector < Connector.AND:
         return False  # it is the other that reaches back: "disc herniation, *C5-6*, with stenosis"
     if match.connector >= Connector.WITH and (match.term.connector < Connector.WITH or other.first == match.last):
@@ -127,17 +128,17 @@ def _reaches_into(match: Match, other: Match) -> bool:
     )
 
 
-def _shares_a_head(match: Match, plain: list[Match]) -> bool:
-    """In "tibial and fibular fractures", one end is nothing alone and the other also serves the item between.
+def _shares_a_head(match: Match, tight: list[Match]) -> bool:
+    """Whether a match across a list is one phrase with a shared word, as in "*tibial* and fibular *fractures*".
 
-    "Cough, headache" is two findings, since each end stands by itself.
+    It is not if each end names a condition by itself, as in "cough, headache".
     """
     words, inside = match.sentence.words, range(match.first + 1, match.last + 1)
     if not match.gap and match.connector == Connector.COMMA:  # qualifiers, as in "depression, recurrent, severe"
         is_adjective = words[match.last].form.endswith(_ADJECTIVES) and match.sentence.connector_beside(match.last, 1)
         named = (at for at in inside if words[at].connector == Connector.COMMA and at in match.sentence.claimed)
         return bool(is_adjective) or words[match.last].concept in SPINAL_LEVELS or not any(named)
-    at_ends = [[other for other in plain if end in other.positions] for end in (match.first, match.last)]
+    at_ends = [[other for other in tight if end in other.positions] for end in (match.first, match.last)]
     between = set(inside) - match.positions
     parallel = not match.gap or any(other.positions & between for others in at_ends for other in others)
     return (
@@ -149,19 +150,20 @@ def _shares_a_head(match: Match, plain: list[Match]) -> bool:
 
 @cache
 def _partners(node: Node) -> CodeSet:
+    """The codes that the tabular list says to report along with this one."""
     notes = (note for note in node.instructions() if note.kind in ("code_first", "use_additional", "code_also"))
     return CodeSet(" ".join(term for note in notes for term in references(note.text).terms))
 
 
 def _outranks(other: Match, match: Match) -> bool:
-    """Of two matches on the same words: whether `other` is said as written and `match` only by its synonyms."""
+    """Whether `other` is the better of two matches on the same words, as when the note spells it as its term does."""
     if other.node == match.node or other.term.rank or not other.tight:
         return False
     forms = {match.sentence.words[position].form for position in match.positions}
     if match.share < 1 or match.term.rank or other.node == NO_NODE:
         return True
 
-    def doubt(each: Match) -> tuple[int, ...]:
+    def preference(each: Match) -> tuple[int, ...]:
         implied = each.sentence.implied.intersection(each.term.concepts)
         return (
             not (each.term.cause or implied),
@@ -171,4 +173,4 @@ def _outranks(other: Match, match: Match) -> bool:
             each.term.source != Source.LEXICON,
         )
 
-    return doubt(other) < doubt(match)
+    return preference(other) < preference(match)

@@ -1,4 +1,4 @@
-"""The lexicon's rows as one release codes them: a phrase follows a code that has been split or moved."""
+"""Fits the lexicon to one release: a phrase follows its code if that has been split or moved."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ Concepts = Callable[[str], frozenset[str]]
 
 
 def conditions(ontology: Ontology, concepts: Concepts) -> Iterator[tuple[str, Node | None]]:
-    """Each phrase, and where it enters the tree; nowhere if it is no condition."""
+    """Each phrase of the lexicon with its node, or with None for a phrase that is listed as no condition."""
     newer = [
         (phrase, node)
         for code, listed in read_rows("lexicon/new-conditions.txt")
@@ -21,7 +21,9 @@ def conditions(ontology: Ontology, concepts: Concepts) -> Iterator[tuple[str, No
     replaced = {concepts(phrase) for phrase, _ in newer}
     for code, listed in read_rows("lexicon/conditions/*.txt"):
         entry = current(code, ontology) or ontology.nearest(code)
-        for phrase in expand(listed) if entry or code == "-" else ():
+        if not entry and code != "-":
+            continue
+        for phrase in expand(listed):
             if concepts(phrase) not in replaced:
                 yield phrase, entry and _named_below(entry, phrase, concepts)
     yield from newer
@@ -40,7 +42,7 @@ def current(code: str, ontology: Ontology) -> Node | None:
 
 
 def _named_below(heading: Node, phrase: str, concepts: Concepts) -> Node:
-    """The one code below that is named by the phrase, as I49.81 is by "Brugada"; or else the heading."""
+    """The one code below the heading that the phrase names, as "Brugada" names I49.81. Otherwise the heading."""
     if heading.default.stem is heading.stem:
         return heading
     given = concepts(heading.title) | concepts("syndrome disease")

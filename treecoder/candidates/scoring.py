@@ -1,4 +1,4 @@
-"""Score a candidate by how well its words fit. Nothing here knows which code it is, so it carries to any corpus."""
+"""Scores a candidate by how well its words fit its term. No feature names the code, so the score suits any corpus."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from treecoder.candidates.matching import Match
+from treecoder.candidates.matching import Cover, Match, Remote
 from treecoder.candidates.network import Network, probability
 from treecoder.candidates.terms import Source, TermTable
 from treecoder.ontology import Node
@@ -18,13 +18,19 @@ WORDING = Path(__file__).with_name("wording.json")
 FEATURE_COUNT = 41
 
 _LITERAL = 0.35
-"""The least for a term said word for word. CodiEsp leaves whole kinds of code out, such as long-term drugs."""
+"""The least score of a term that is said word for word.
+
+The network was fitted on CodiEsp, which leaves out whole kinds of code, such as long-term drugs.
+"""
 PARTIAL = 0.25
-"""What is left of a partial candidate's score: enough to be put to an LLM, never enough to be reported."""
+"""A partial candidate's score is multiplied by this, which keeps it below the default threshold."""
 
 
 def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
-    """The network's inputs, and last whether the term is said word for word."""
+    """The network's `FEATURE_COUNT` inputs, then whether the term is said word for word.
+
+    Stored weights rely on the order.
+    """
     term, sentence = match.term, match.sentence
     words = [sentence.words[position] for position in sorted(match.positions)]
     weights = [table.weight(word.concept) for word in words]
@@ -34,7 +40,7 @@ def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
         term.source == Source.TITLE,
         term.source == Source.INCLUSION,
         term.source == Source.INDEX,
-        term.source >= Source.TUMOUR_KIND,
+        not term.is_condition,
         term.residual,
         term.narrowed,
         term.connector >= Connector.WITH,
@@ -55,8 +61,8 @@ def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
         match.connector == Connector.BREAK,
         match.coordinated,
         match.refined > 0,
-        match.covered == 1,
-        match.covered == 2,
+        match.covered == Cover.LOOSE,
+        match.covered == Cover.FIRM,
         match.borrowed,
         sum(word.form in term.forms for word in words) / len(words),
         sum(word.sense in term.senses for word in words) / len(words),
@@ -64,9 +70,10 @@ def describe(match: Match, table: TermTable, sided: bool) -> list[float]:
         before is not None,
         after is not None,
         match.splits_word,
-        *(sided, False, False, False),
-        match.remote == 1,
-        match.remote == 2,
+        sided,
+        *(False, False, False),  # unused, but stored weights have these columns
+        match.remote == Remote.PAST_A_NEARER,
+        match.remote == Remote.OTHER_SENTENCE,
         match.similarity,
         match.exact and (match.extends or match.literal),
     ]
@@ -86,6 +93,7 @@ def scored(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def discounted(candidate: Candidate) -> float:
+    """The candidate's score, reduced if it is partial."""
     return candidate.score if candidate.exact else candidate.score * PARTIAL
 
 

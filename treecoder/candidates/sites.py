@@ -1,4 +1,4 @@
-"""Sites that a condition's own phrase does not give: at the end of its list, in a run of levels, or in the title."""
+"""Gives a condition the site that its phrase lacks: from the end of its list, a run of spinal levels, or the title."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from treecoder.candidates.matching import FILLERS, Match, WordSequence, joined
 from treecoder.candidates.narrowing import Narrower
-from treecoder.candidates.operations import implied_sites, listed, senses
-from treecoder.candidates.terms import Source, TermTable
+from treecoder.candidates.operations import LONGEST_TITLE, implied_sites, listed, senses
+from treecoder.candidates.terms import TermTable
 from treecoder.ontology import Node, Ontology
 from treecoder.text import Document
 from treecoder.text.forms import Connector, stem
@@ -17,7 +17,6 @@ _DIAGNOSES = ("diagnoses", "admitting", "complaint")
 _REQUESTS = ("complaint", "illness")
 _LIMB = stem("limb")
 _INCIDENTAL = FILLERS.union(map(stem, ("two", "three", "tiny", "diminutive", "dense", "residual", "few", "personal")))
-_LONGEST_TITLE = 14
 
 
 class Placer:
@@ -27,6 +26,7 @@ class Placer:
     def placed(
         self, matches: list[Match], sentences: Sequence[WordSequence], titles: list[WordSequence], document: Document
     ) -> list[Match]:
+        """The note's matches, with each condition that lacks a site moved to the code for its site."""
         own: dict[WordSequence, list[Match]] = defaultdict(list)
         for match in matches:
             own[match.sentence].append(match)
@@ -43,7 +43,7 @@ class Placer:
         return [match for found in own.values() for match in found]
 
     def _bare_items(self, sentence: WordSequence, titles: list[WordSequence]) -> Iterator[tuple[frozenset[int], Node]]:
-        """Each item of a list that is a condition without its site, and its code at the site that holds for it."""
+        """For each item of a list that names a condition without a site: its positions, and its code at the site."""
         words = sentence.words
         cuts = [at for at, word in enumerate(words) if not at or word.connector >= Connector.WITH]
         closing: list[Word] = []
@@ -62,31 +62,30 @@ class Placer:
                 closing = []
 
     def _in_limb(self, bare: list[Word], closing: list[Word], sides: list[str]) -> Node | None:
+        """The condition's code at the site that closes its list."""
         site = [word for word in closing if word.concept not in SIDES]
         return _on_side(self._at_any(bare, [site, site[-1:]]), sides)
 
     def _in_title(self, bare: list[Word], titles: list[WordSequence], own_sides: list[str]) -> Node | None:
-        """With the title's side, if it has one and the diagnosis has none."""
+        """The condition's code at a site in the titles. It takes their side too, if it has none of its own."""
         sides = {word.concept: word for title in titles for word in title.words if word.concept in SIDES}
         side = [*sides.values()] if len(sides) == 1 and not own_sides else []
         sited = self._at_any(bare, ([*side, *site] for site in _title_sites(titles))) if side else None
         return sited or _on_side(self._at_any(bare, _title_sites(titles)), _sides(side))
 
     def _at_any(self, bare: list[Word], sites: Iterable[list[Word]]) -> Node | None:
-        """The code that the condition names together with the first site that has one."""
+        """The code for the condition at the first of these sites for which a term matches exactly."""
         said = {word.concept for word in bare}
         for site in (site for site in sites if not said.issuperset(word.concept for word in site)):
             phrase = joined([*site, *bare])
-            found = [
-                each for each in phrase.matches(self._table, partial=False) if each.term.source < Source.TUMOUR_KIND
-            ]
+            found = [each for each in phrase.matches(self._table, partial=False) if each.term.is_condition]
             for each in (*found, *self._narrower.narrower(found)):
                 if each.node and each.exact and len(each.positions) == len(phrase.words):
                     return self._ontology.at(each.node)
         return None
 
     def _other_levels(self, sentence: WordSequence, found: list[Match]) -> Iterator[Match]:
-        """In "stenosis at L3-4, L4-5 and L5-S1", it is at each level of the run, however far from it that stands."""
+        """A match at each spinal level of a run, such as "stenosis at L3-4, L4-5 and L5-S1"."""
         words = sentence.words
         if sentence.where.keys().isdisjoint(SPINAL_LEVELS):
             return
@@ -137,8 +136,9 @@ def _sides(words: list[Word]) -> list[str]:
 
 
 def _title_sites(titles: list[WordSequence]) -> Iterator[list[Word]]:
+    """What may be a site: each pair of words and each word of the titles, then the sites that they imply."""
     for title in titles:
-        words = title.words[:_LONGEST_TITLE]
+        words = title.words[:LONGEST_TITLE]
         yield from (words[at : at + length] for length in (2, 1) for at in range(len(words)))
     for title in titles:
         yield from implied_sites(title)

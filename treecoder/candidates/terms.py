@@ -16,6 +16,7 @@ from treecoder.text.forms import Connector
 from treecoder.text.words import Word
 
 NO_NODE = 0
+"""The root's index, which stands for no code."""
 
 _RARE = 10.5
 _MEDICAL = re.compile(r"\w{3}(?:itis|sis|oma|ia|us|ism|pathy|cele|rhea|tic|ous|oid|omy|gy)$")
@@ -34,34 +35,48 @@ class Source(IntEnum):
 
 
 class Term(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """A phrase that leads into the tree, as a set of concepts. See `Word` for concepts, senses and forms."""
+
     source: Source
     concepts: tuple[str, ...]
-    """All of these must be said."""
+    """A note must say all of these."""
     senses: frozenset[str]
     forms: frozenset[str]
     optional: frozenset[str] = frozenset()
     """Concepts that may stand among the others without changing the meaning."""
     entry: int = NO_NODE
+    """The index of the node that lists the term."""
     node: int = NO_NODE
-    """The default code below `entry`, short of its 7th character. A term without one is "not a condition"."""
+    """The default code below `entry`, short of its 7th character. `NO_NODE` for a phrase such as "pain clinic"."""
     assumed: int = 0
-    """How many concepts that default takes for granted."""
+    """How many concepts the title of `node` adds that the term does not say."""
     rank: int = 0
     """How many better terms have the same concepts."""
     residual: bool = False
+    """Whether it is the name of an "other" code."""
     narrowed: bool = False
-    """It is one reading of a title's "and" or "or", or was borrowed through the index's "see"."""
+    """Whether it is one reading of a title's "and" or "or", or was reached through the index's "see"."""
     connector: int = Connector.NONE
-    """Its own loosest `Connector`. With an "and", a note may say it as a list: "nausea and vomiting"."""
+    """The loosest `Connector` within it. If that is "and", a note may say it as a list: "nausea and vomiting"."""
     seventh: str = ""
     """The 7th character that the lexicon gives it."""
     cause: bool = False
-    """It must be named as the cause of something: "due to E. coli", "lisinopril-induced"."""
-    behaviours: tuple[int, ...] = ()
-    """A site's code for each behaviour, a kind of tumour's one behaviour, or a substance's code for each intent."""
+    """Whether a note must name it as the cause of something: "due to E. coli", "lisinopril-induced"."""
+    table_row: tuple[int, ...] = ()
+    """Its row of the neoplasm or drug table: a site's node for each behaviour, or a substance's for each intent.
+
+    For a kind of tumour, it holds only the index of that kind's behaviour.
+    """
+
+    @property
+    def is_condition(self) -> bool:
+        """False for a tumour's kind or site and for a substance, which have a code only once they are paired."""
+        return self.source < Source.TUMOUR_KIND
 
 
 class TermTable:
+    """The terms that `write_terms` stored, by id."""
+
     def __init__(self, folder: Path) -> None:
         def mapped(name: str) -> NDArray[Any]:
             return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
@@ -71,7 +86,7 @@ class TermTable:
         self._weights: list[float] = mapped("weights").tolist()
         self._starts: list[int] = mapped("starts").tolist()
         self._postings, self._shares = mapped("postings"), mapped("shares")
-        self._files: list[int] = mapped("files").tolist()
+        self._filed_starts: list[int] = mapped("files").tolist()
         self._filed, self._concepts = mapped("filed"), mapped("concepts")
         self._totals, self._entries = mapped("totals"), mapped("entries")
         self._offsets, self._packed = mapped("offsets"), mapped("packed").data
@@ -101,15 +116,18 @@ class TermTable:
         return range(*np.searchsorted(self._entries, (node.index, node.end)).tolist())
 
     def said(self, concepts: Sequence[str]) -> list[int]:
-        """The terms made of these concepts. Each is filed under its rarest one, so that few are looked at."""
+        """The ids of the terms whose concepts are all among these.
+
+        Each term is filed under its rarest concept, so few are looked at.
+        """
         ids = [id for id in map(self._ids.get, concepts) if id is not None]
         is_said = np.zeros(len(self._ids), np.bool_)
         is_said[ids] = True
-        filed = np.concatenate([self._filed[:0], *(self._filed[slice(*self._files[id : id + 2])] for id in ids)])
+        filed = np.concatenate([self._filed[:0], *(self._filed[slice(*self._filed_starts[id : id + 2])] for id in ids)])
         return sorted(filed[is_said[self._concepts[filed]].all(axis=1)].tolist())
 
     def nearly_said(self, concepts: Sequence[str], least_share: float, most: int) -> list[int]:
-        """The few terms that come nearest to being made of these concepts."""
+        """The ids of the terms that these concepts say most of, but not all."""
         runs = [slice(*self._starts[id : id + 2]) for id in map(self._ids.get, concepts) if id is not None]
         shares = np.zeros(len(self._totals), np.float32)
         for run in runs:

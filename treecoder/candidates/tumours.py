@@ -1,4 +1,4 @@
-"""Neoplasms are coded by behaviour and site, which a note names apart: pair each site with its kind of tumour."""
+"""Pairs each kind of tumour with its site, since neoplasms are coded by behaviour and site."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import msgspec
 
-from treecoder.candidates.matching import Match
+from treecoder.candidates.matching import Match, Remote
 from treecoder.candidates.terms import NO_NODE, Source
 from treecoder.ontology import Ontology
 from treecoder.text.forms import Connector, stem
@@ -36,14 +36,14 @@ _LISTED = re.compile(rf"(?:,|,? and|,? as well as) (?:to )?{_QUALIFIED}")
 
 
 class Spread:
-    """One sentence's tumours: where each began, and where it has gone."""
+    """One sentence's tumours. If it tells of metastases, each site is the primary or a secondary."""
 
     def __init__(
         self, kinds: list[Match], sites: list[Match], others: list[Match], lower: str, ontology: Ontology
     ) -> None:
         self._kinds, self._sites, self._ontology = kinds, sites if kinds else [], ontology
         self._roles: dict[int, int] = {}
-        """By a site's first word: its behaviour, where the sentence tells of a spread and settles it."""
+        """The behaviour of each site whose role the sentence settles, by the position of the site's first word."""
         if not self._sites:
             return
         sentence = sites[0].sentence
@@ -72,6 +72,7 @@ class Spread:
             before = site
 
     def pairs(self) -> Iterator[Match]:
+        """A match for each site with the nearest kinds of tumour."""
         for site in self._sites:
             usable = (kind for kind in self._kinds if abs(kind.first - site.first) <= _FURTHEST)
             nearest = sorted((k for k in usable if not k.positions & site.positions), key=lambda k: _apart(k, site))
@@ -79,14 +80,18 @@ class Spread:
             for kind in nearest[: 2 if role is None else 1]:
                 if match := self._pair(kind, site, _behaviour(kind) if role is None else role):
                     if role is None:
-                        match.remote |= kind is not nearest[0]
+                        if kind is not nearest[0]:
+                            match.remote = Remote.PAST_A_NEARER
                         match.tight &= not match.remote
                     else:
-                        match.tight, match.remote = True, 0
+                        match.tight, match.remote = True, Remote.NO
                     yield match
 
     def allows(self, match: Match) -> bool:
-        """Terms are sets of words, so they read "carcinoma to the liver" as a cancer of the liver. The roles decide."""
+        """Whether a match agrees with the sites' roles.
+
+        A term is a set of words, so "carcinoma to the liver" would otherwise match a primary cancer of the liver.
+        """
         if not self._roles:
             return True
         code = self._ontology.at(match.node).code
@@ -105,14 +110,14 @@ class Spread:
             senses=kind.term.senses | site.term.senses,
             forms=kind.term.forms | site.term.forms,
             optional=frozenset(concept for other in self._kinds for concept in other.term.concepts),
-            node=site.term.behaviours[behaviour],
+            node=site.term.table_row[behaviour],
         )
         match = site.sentence.measure(term, kind.positions | site.positions)
         if not match or match.node == NO_NODE:
             return None
         if behaviour == _SECONDARY and match.connector < Connector.BREAK and match.gap <= len(passed):
             match.tight = True  # "metastases to liver, lung and bone"
-        match.remote = int(bool(passed) and behaviour != _SECONDARY)
+        match.remote = Remote.PAST_A_NEARER if passed and behaviour != _SECONDARY else Remote.NO
         return match
 
     def _is_primary(self, match: Match) -> bool:
@@ -120,9 +125,10 @@ class Spread:
         return "malignancy" in node.groups and not node.code.startswith((*_SECONDARIES, "C80"))
 
     def _organ(self, site: Match) -> str:
-        return self._ontology.at(site.term.behaviours[_MALIGNANT]).code[:3]
+        return self._ontology.at(site.term.table_row[_MALIGNANT]).code[:3]
 
     def _is_origin(self, site: Match, lower: str) -> bool:
+        """Whether the sentence names this site as the primary."""
         start, end = site.span
         if _FROM.search(lower, max(0, start - _LEAD_IN), start) and min(self._spread) < site.first:
             return True
@@ -136,7 +142,7 @@ class Spread:
         return next((_behaviour(kind) for kind in self._kinds if adjoins and kind.first == site.last + 1), None)
 
     def _is_destination(self, site: Match, before: Match | None, lower: str, has_origin: bool) -> bool:
-        """The liver, in "metastatic colon cancer to the liver" and in "metastatic carcinoma in the liver"."""
+        """Whether the tumour has spread to this site, as to the liver in "metastatic colon cancer to the liver"."""
         start = site.span[0]
         if self._noun_after(site) is not None:
             return False
@@ -147,21 +153,23 @@ class Spread:
 
 
 def _behaviour(kind: Match) -> int:
-    return kind.term.behaviours[0]
+    return kind.term.table_row[0]
 
 
 def remote_pairs(kinds: list[Match], sites: list[Match]) -> Iterator[Match]:
-    """For kinds with no site beside them ("biopsy showed adenocarcinoma"), the sites that the note speaks of most."""
-    counts = Counter(site.term.behaviours for site in sites)
+    """Pair each kind with no site beside it ("biopsy showed adenocarcinoma") with the note's commonest sites."""
+    counts = Counter(site.term.table_row for site in sites)
     first_kinds = {_behaviour(kind): kind for kind in reversed(kinds)}
     for behaviour, kind in first_kinds.items():
         if behaviour not in (_SECONDARY, _UNSPECIFIED):
             for codes, count in counts.most_common(_MOST_REMOTE_SITES):
                 if codes[behaviour] != NO_NODE:
-                    yield replace(kind, node=codes[behaviour], remote=2, tight=False, share=count / len(sites))
+                    share = count / len(sites)
+                    yield replace(kind, node=codes[behaviour], remote=Remote.OTHER_SENTENCE, tight=False, share=share)
 
 
 def _apart(kind: Match, site: Match) -> float:
+    """How loosely a kind of tumour and a site are tied: the words and connectors between them."""
     sentence = site.sentence
     before = kind.last < site.first
     left, right = (kind.last, site.first) if before else (site.last, kind.first)

@@ -1,4 +1,4 @@
-"""CMS's files for the other code systems, kept as published. Each part is added and versioned by itself."""
+"""Stores CMS's files for ICD-10-PCS and ICD-9-CM as published. Each part has its own folder, with a file a version."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from treecoder.storage import home, replacing
 
 
 def store_table(part: str, version: str, content: bytes) -> None:
-    """It takes the place of an earlier file of that version, as an April update does."""
+    """Store one part. It replaces an earlier file of the same version, as an April update should."""
     with replacing(home("tables", "v1", part) / version) as file:
         file.write(content)
 

@@ -1,4 +1,4 @@
-"""Make one release's tabular list from an earlier one's, by a table in `changes/`."""
+"""Makes one release's tabular list from an earlier one's, by a table in `changes/`."""
 
 from bisect import bisect
 from xml.etree.ElementTree import Element, SubElement
@@ -8,6 +8,7 @@ from treecoder.wordlists import read_rows
 
 
 def amend(tabular: Element, release: str) -> None:
+    """Apply the release's table of changes to the XML, in place."""
     codes = {_name(diag): diag for diag in tabular.iter("diag")}
     parents = {child: parent for parent in tabular.iter() for child in parent if child.tag in ("diag", "section")}
     for name, text in read_rows(f"ontology/changes/{release}.txt"):
@@ -25,7 +26,7 @@ def amend(tabular: Element, release: str) -> None:
 
 
 def _block_for(category: str, codes: dict[str, Element], parents: dict[Element, Element]) -> Element:
-    """That of the category before it, unless that category is a block by itself."""
+    """The block for a new category: that of the category before it, or a new one if that is a block by itself."""
     block = parents[codes[max(code for code in codes if len(code) == 3 and code < category)]]
     return block if "-" in block.attrib["id"] else SubElement(parents[block], "section", id=category)
 

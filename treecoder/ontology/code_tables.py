@@ -1,4 +1,4 @@
-"""The tables of what ICD-10-CM and its guidelines say of codes, beyond the release's own notes."""
+"""Reads `tables/`: facts about codes that the guidelines give and the release's own notes do not."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -24,7 +24,7 @@ def groups_of(code: str) -> frozenset[str]:
 
 @cache
 def group(name: str) -> CodeSet:
-    """One group that has no `not` line, for a test of many codes."""
+    """The codes of one group, for testing many codes quickly. It ignores `not` lines, so the group must have none."""
     return CodeSet(" ".join(terms for line, terms in table("groups") if line == name))
 
 
@@ -35,12 +35,12 @@ def default_children() -> frozenset[str]:
 
 @cache
 def look_up(name: str, code: str) -> tuple[str, ...]:
-    """What the first line of a table that holds this code gives for it."""
+    """The codes that a table gives for `code`: the name of the first line that holds it."""
     return next((tuple(target.split()) for target, codes in _mapping(name) if code in codes), ())
 
 
 def first_source(name: str, target: str) -> str:
-    """The first code on the table's line for `target`, or nothing."""
+    """The reverse of `look_up`: the first code on the line that gives `target`, or an empty string."""
     return next((codes.terms[0].partition("-")[0] for line, codes in _mapping(name) if target in line.split()), "")
 
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -11,9 +12,14 @@ from treecoder.terminal import say
 _CHECKSUMS = "checksums.json"
 _BLOCK = 1 << 18
 
+T = TypeVar("T")
+
 
 def compile_once(folder: Path, write: Callable[[Path], None], what: str = "") -> bool:
-    """Have `write` fill the folder unless it is intact, and tell whether it was not. `what` is said to the user."""
+    """Unless the folder is intact, have `write` fill it.
+
+    Gives whether it had to be made. `what` is the progress message, if the user should see one.
+    """
     if _is_intact(folder):
         return False
     import tempfile
@@ -35,6 +41,16 @@ def compile_once(folder: Path, write: Callable[[Path], None], what: str = "") ->
     return True
 
 
+def compiled_value(path: Path, kind: type[T], make: Callable[[], T], what: str = "") -> T:
+    """What `make` gives, read from `path` once it has been stored there. The file has its folder to itself."""
+
+    def write(draft: Path) -> None:
+        (draft / path.name).write_bytes(msgspec.msgpack.encode(make()))
+
+    compile_once(path.parent, write, what)
+    return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+
+
 def stamp(path: Path) -> str:
     """Changes when the file is replaced, so that what was compiled from it is compiled again."""
     with path.open("rb") as file:  # the opening holds the version; reading it all would slow every start
@@ -50,7 +66,7 @@ def _is_intact(folder: Path) -> bool:
 
 
 def _checksum(path: Path) -> int:
-    """CRC-32, since every start pays for it."""
+    """CRC-32, which is fast enough to run at every start."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(_BLOCK):

@@ -1,4 +1,7 @@
-"""The General Equivalence Mappings between ICD-10 and ICD-9-CM, read in both directions. Codes are undotted."""
+"""The General Equivalence Mappings (GEMs) between ICD-10 and ICD-9-CM.
+
+Codes are undotted. The forward GEM maps ICD-10 to ICD-9-CM, and the backward GEM the other way.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -6,12 +9,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from treecoder.errors import SetupError
 from treecoder.ontology import icd9, icd9_files
 from treecoder.ontology.added_tables import added_table
-from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.compiled import compiled_value, stamp
 from treecoder.storage import home
 from treecoder.wordlists import digest
 
@@ -23,16 +24,16 @@ _PARTS = {
     icd9.PROCEDURES: ("procedures", icd9_files.FROM_PCS, icd9_files.TO_PCS),
 }
 _APPROXIMATE, _NO_MAP, _SCENARIO, _CHOICE_LIST = 0, 1, 3, 4
+"""Positions among a row's five flags."""
 
 
 class _Stored(NamedTuple):
-    """A code's rows are one string of `code:flags`, since few are ever read."""
+    """Each code's rows are packed in one string of `code:flags`, which loads quickly, since few are ever read."""
 
     forward: dict[str, str]
     backward: dict[str, str]
-    """From ICD-9-CM."""
     inverted: dict[str, str]
-    """The backward rows, by their ICD-10 code."""
+    """The backward rows again, by their ICD-10 code."""
 
 
 class Gem:
@@ -43,30 +44,30 @@ class Gem:
         return code in self._stored.forward or code in self._stored.inverted
 
     def scenarios(self, code: str) -> list[Scenario]:
-        """What the forward GEM makes of an ICD-10 code."""
+        """The ways to say an ICD-10 code in ICD-9-CM, by the forward GEM."""
         return _scenarios(self._stored.forward.get(code, ""))
 
     def has_no_equivalent(self, code: str) -> bool:
         return code in self._stored.forward and not self.scenarios(code)
 
     def exact(self, code: str) -> list[str]:
-        """The ICD-9-CM codes that either GEM calls the very same."""
+        """The ICD-9-CM codes that either GEM flags as an exact match."""
         rows = _rows(f"{self._stored.forward.get(code, '')} {self._stored.inverted.get(code, '')}")
         return [target for target, flags in rows if flags[_APPROXIMATE] == "0"]
 
     def sources(self, code: str) -> list[str]:
-        """The ICD-9-CM codes that the backward GEM takes to this code alone."""
+        """The ICD-9-CM codes that the backward GEM maps to this code alone."""
         return [source for source, flags in _rows(self._stored.inverted.get(code, "")) if flags[_SCENARIO] == "0"]
 
     def combinations(self, code: str) -> Iterator[tuple[str, Scenario]]:
-        """The ICD-9-CM codes that take this code and others to say, each with how."""
+        """The ICD-9-CM codes that the backward GEM maps to this code together with others, each with that scenario."""
         for source, flags in _rows(self._stored.inverted.get(code, "")):
             if flags[_SCENARIO] != "0":
                 own = (scenario for scenario in _scenarios(self._stored.backward[source]) if len(scenario) > 1)
                 yield from ((source, scenario) for scenario in own if any(code in listed for listed in scenario))
 
     def starting(self, prefix: str) -> list[str]:
-        """The ICD-10 codes with this beginning that have a row."""
+        """The mapped ICD-10 codes that start with `prefix`."""
         return self._codes[bisect_left(self._codes, prefix) : bisect_left(self._codes, f"{prefix}~")]
 
     @cached_property
@@ -75,7 +76,7 @@ class Gem:
 
 
 def load_gem(release: str) -> Gem:
-    """The mappings into one of ICD-9-CM's two trees. Either direction will do."""
+    """The GEMs for ICD-9-CM's diagnoses or procedures. One direction is enough."""
     holds, *parts = _PARTS[release]
     sources = tuple(map(added_table, parts))
     if not any(sources):
@@ -86,13 +87,12 @@ def load_gem(release: str) -> Gem:
 
 @cache
 def _load(sources: tuple[Path | None, ...], folder: Path) -> Gem:
-    def write(draft: Path) -> None:
+    def make() -> _Stored:
         forward, backward = (icd9_files.gem_rows(path.read_bytes(), str(path)) if path else [] for path in sources)
         inverted = [(target, source, flags) for source, target, flags in backward if flags[_NO_MAP] == "0"]
-        (draft / "gem.msgpack").write_bytes(msgspec.msgpack.encode(list(map(_packed, (forward, backward, inverted)))))
+        return _Stored(_packed(forward), _packed(backward), _packed(inverted))
 
-    compile_once(folder, write)
-    return Gem(msgspec.msgpack.decode((folder / "gem.msgpack").read_bytes(), type=_Stored), folder.name)
+    return Gem(compiled_value(folder / "gem.msgpack", _Stored, make), folder.name)
 
 
 def _packed(rows: list[tuple[str, str, str]]) -> dict[str, str]:
@@ -107,7 +107,7 @@ def _rows(packed: str) -> list[list[str]]:
 
 
 def _scenarios(packed: str) -> list[Scenario]:
-    """The rows that stand alone are the one choice list of the first."""
+    """The scenarios in a code's rows. Rows outside any combination come first, as a scenario with one list."""
     found: dict[str, dict[str, list[str]]] = {}
     for target, flags in sorted(_rows(packed), key=lambda row: row[1][_SCENARIO:]):
         if flags[_NO_MAP] == "0":

@@ -5,13 +5,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from treecoder.errors import SetupError
 from treecoder.ontology import icd9_files as files
 from treecoder.ontology import titles
 from treecoder.ontology.added_tables import added_table
-from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.compiled import compiled_value, stamp
 from treecoder.ontology.tree import Kind, Node, Ontology, StoredTree
 from treecoder.storage import home
 from treecoder.wordlists import digest, read_rows
@@ -28,7 +26,7 @@ _KINDS: tuple[Kind, ...] = ("root", "chapter", "category")
 
 
 class Icd9Node(Node):
-    """There are no blocks or instructional notes, and only chapters and billable codes have titles."""
+    """CMS's files give no blocks or instructional notes, and titles only for billable codes."""
 
     @property
     def kind(self) -> Kind:
@@ -44,7 +42,7 @@ class Icd9Node(Node):
         return self.children[titles.plainest(self.title, leaves)] if leaves else None
 
 
-class DiagnosisTree(Ontology):
+class Icd9Diagnoses(Ontology):
     system = "ICD-9-CM"
     node_type = Icd9Node
 
@@ -53,28 +51,32 @@ class DiagnosisTree(Ontology):
         return _dotted(code, 4 if code.strip()[:1] in "Ee" else 3)
 
 
-class ProcedureTree(DiagnosisTree):
+class Icd9Procedures(Icd9Diagnoses):
     @staticmethod
     def spelled(code: str) -> str:
         return _dotted(code, 2)
 
 
 def _dotted(code: str, category: int) -> str:
-    """A dot that is given stays where it is: 45.13 is a procedure, and 451.3 a diagnosis."""
+    """Put a dot after the `category` first characters.
+
+    A dot already there stays: 45.13 and 451.3 are different codes.
+    """
     code = code.strip().upper().rstrip(".-")
     return code if "." in code or "-" in code or len(code) <= category else f"{code[:category]}.{code[category:]}"
 
 
 class _Volume(NamedTuple):
-    tree: type[DiagnosisTree]
+    tree: type[Icd9Diagnoses]
     holds: str
+    """What it holds, for messages."""
     parts: tuple[str, ...]
-    """Its titles, the better file first."""
+    """The files that can give its titles, the better one first."""
 
 
 _VOLUMES = {
-    DIAGNOSES: _Volume(DiagnosisTree, "diagnoses", (files.TITLES, files.SHORT_TITLES)),
-    PROCEDURES: _Volume(ProcedureTree, "procedures", (files.PROCEDURE_TITLES, files.SHORT_PROCEDURE_TITLES)),
+    DIAGNOSES: _Volume(Icd9Diagnoses, "diagnoses", (files.TITLES, files.SHORT_TITLES)),
+    PROCEDURES: _Volume(Icd9Procedures, "procedures", (files.PROCEDURE_TITLES, files.SHORT_PROCEDURE_TITLES)),
 }
 
 
@@ -92,16 +94,15 @@ def load_icd9(release: str = DIAGNOSES) -> Ontology:
 def _load(release: str, source: Path, folder: Path) -> Ontology:
     volume = _VOLUMES[release]
 
-    def write(draft: Path) -> None:
+    def make() -> StoredTree:
         listed = files.title_rows(source.read_bytes(), str(source))
-        leaves = {volume.tree.spelled(code): title for code, title in listed.items()}
-        (draft / "tree.msgpack").write_bytes(msgspec.msgpack.encode(_compile(leaves)))
+        return _compile({volume.tree.spelled(code): title for code, title in listed.items()})
 
-    compile_once(folder, write)
-    return volume.tree(release, msgspec.msgpack.decode((folder / "tree.msgpack").read_bytes(), type=StoredTree))
+    return volume.tree(release, compiled_value(folder / "tree.msgpack", StoredTree, make))
 
 
 def _compile(leaves: Mapping[str, str]) -> StoredTree:
+    """The tree above the billable codes. A heading without a title is named after the range of codes below it."""
     chapters = dict(read_rows(_CHAPTERS))
     ranges = [(name, *name.split("-")) for name in chapters]
     below: dict[tuple[str, ...], list[str]] = {(): []}

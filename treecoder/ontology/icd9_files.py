@@ -1,4 +1,4 @@
-"""CMS's ICD-9-CM titles and General Equivalence Mappings (GEMs): plain text that only its rows identify."""
+"""Reads CMS's ICD-9-CM titles and General Equivalence Mappings (GEMs), and tells from its rows which file is which."""
 
 import codecs
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from treecoder.errors import InputError
 
 VERSION = "32"
-"""The last version. Neither the titles nor the GEMs give one."""
+"""The last version of ICD-9-CM. The files themselves do not state one."""
 TITLES, SHORT_TITLES = "icd9-titles", "icd9-short-titles"
 PROCEDURE_TITLES, SHORT_PROCEDURE_TITLES = "icd9-procedure-titles", "icd9-short-procedure-titles"
 FROM_ICD10, TO_ICD10 = "icd9-gem-from-icd10", "icd9-gem-to-icd10"
@@ -26,11 +26,11 @@ _TITLE_ROW = re.compile(r"([\dVE]\d[\d.]{1,4})\s+([^\d\s].*|\d.*[A-Za-z].*)")
 _LONGEST_SHORT_TITLE = 24
 _OPENING = 4096
 _SPLIT_SINCE = {TITLES: "7931", PROCEDURE_TITLES: "022"}
-"""Codes that were divided in 2011, the last regular update."""
+"""Codes that were split in 2011, the last regular update. A file that lists one is of an earlier version."""
 
 
 def part_of(content: bytes, origin: str) -> str | None:
-    """Which of the files this is, if any. One that opens like them must be whole."""
+    """Which of CMS's files this is, or None. A file that starts like one of them and is damaged raises `InputError`."""
     opening = _lines(content[:_OPENING])[:2]
     if any(map(_GEM_ROW.fullmatch, opening)):
         rows = gem_rows(content, origin)
@@ -65,7 +65,7 @@ def gem_rows(content: bytes, origin: str) -> list[tuple[str, str, str]]:
 
 
 def sheet_as_text(workbook: bytes) -> bytes:
-    """CMS also gives the titles as a workbook: a heading, then each code with its long and its short title."""
+    """The titles in CMS's workbook, as its text file has them. Each row has a code, a long title and a short one."""
     from io import BytesIO
 
     from python_calamine import CalamineError, CalamineWorkbook

@@ -1,4 +1,4 @@
-"""Read a release's alphabetic index and its neoplasm, drug and external-cause tables as flat phrases."""
+"""Reads a release's alphabetic index and its neoplasm, drug and external-cause tables as flat phrases."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
@@ -24,11 +24,11 @@ _MOST_BORROWED = 40
 class Line(NamedTuple):
     phrase: str
     optional: str
-    """The non-essential modifiers on the way to it."""
+    """The non-essential modifiers, in brackets, of this entry and those above it."""
     codes: list[str]
     """Its code and any manifestation code; for a neoplasm site, the code for each behaviour."""
     borrowed: bool = False
-    """It was reached through a cross-reference."""
+    """Whether it was reached through a cross-reference."""
 
 
 class Index(NamedTuple):
@@ -94,6 +94,7 @@ def _names(term: Element) -> list[str]:
 
 
 def _follow(reference: str, by_name: dict[str, Element]) -> Element | None:
+    """The entry that a reference such as "see Pain, abdominal" points to."""
     main, *steps = (step.strip().lower() for step in reference.split(","))
     term = by_name.get(main)
     for step in steps:
@@ -113,4 +114,5 @@ def _code(element: Element | None) -> str:
 
 
 def _lines(levels: list[list[str]], optional: str, codes: list[str], borrowed: bool = False) -> Iterator[Line]:
+    """A line for each way to pick one spelling at each level, up to a limit."""
     return (Line(", ".join(chosen), optional, codes, borrowed) for chosen in islice(product(*levels), _MOST_WORDINGS))

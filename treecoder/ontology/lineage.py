@@ -1,4 +1,4 @@
-"""What a code of one release is in another."""
+"""Follows a code from one release to another, where it was split or moved."""
 
 from functools import cache
 
@@ -18,14 +18,15 @@ def successors(code: str, ontology: Ontology) -> list[Node]:
 
 
 def predecessor(code: str) -> str:
-    """The code outside its own line that a newer code took its meaning from, or else itself."""
+    """The older code on another branch that a code took its meaning from. Without one, the code itself."""
     return next((old + code.removeprefix(new) for old, new in _moves() if code.startswith(new)), code)
 
 
 def counterparts(code: str, ontology: Ontology) -> list[Node]:
-    """The billable codes that share out an older code's meaning, the plainest first, or the one that a newer code had.
+    """The billable codes that stand for a code of any release in this one.
 
-    A billable code is its own, and an unknown one has none.
+    A billable code gives itself. An older one gives the codes that replaced it, the default first. A newer one gives
+    the code that it came from. An unknown one gives none.
     """
     if own := ontology.first_billable(code):
         return [own]

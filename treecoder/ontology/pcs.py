@@ -13,7 +13,7 @@ import msgspec
 from treecoder.errors import InputError, SetupError
 from treecoder.ontology import titles
 from treecoder.ontology.added_tables import added_table, added_tables
-from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.compiled import compiled_value, stamp
 from treecoder.ontology.periods import fiscal_year
 from treecoder.ontology.tree import Instruction, Kind, Node, Ontology, StoredTree
 from treecoder.storage import home
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 
 TABLES, INDEX, DEFINITIONS = "pcs-tables", "pcs-index", "pcs-definitions"
 PREFIX = "pcs-"
-"""A release's name is this and its fiscal year."""
+"""A release's name is this prefix and its fiscal year."""
 SECTION, SYSTEM, OPERATION, PART, APPROACH, DEVICE, QUALIFIER = range(7)
+"""The position of each character in a code."""
 
 _HOW_TO_ADD = (
     "Download the ICD-10-PCS Code Tables and Index from https://www.cms.gov/medicare/coding-billing/icd-10-codes, "
@@ -34,21 +35,21 @@ _HOW_TO_ADD = (
 _NOTHING = frozenset({"None", "No Device", "No Qualifier"})
 _SUFFIXES = {"Approach": " Approach", "Contrast": " Contrast"}
 _KINDS: tuple[Kind, ...] = ("root", "chapter", "block", "subcategory", "category")
-_BESIDE_THE_POINT = re.compile(r"\b(?:left|right|bilateral|approach|contrast)\b|(?:ies|es|is|s|y|e)\b")
+_SIDE_OR_ENDING = re.compile(r"\b(?:left|right|bilateral|approach|contrast)\b|(?:ies|es|is|s|y|e)\b")
 
 
 @cache
 def value_of(label: str) -> str:
-    """What a character means, without its side or its number: "Ovary, Left" and "Ovaries, Bilateral" are one value."""
-    return " ".join(re.findall(r"\w+", _BESIDE_THE_POINT.sub("", label.lower())))
+    """A character's label without its side or plural: "Ovary, Left" and "Ovaries, Bilateral" are one value."""
+    return " ".join(re.findall(r"\w+", _SIDE_OR_ENDING.sub("", label.lower())))
 
 
 _NOT_PAIRED = frozenset(map(value_of, ("Atrium", "Ventricle", "Heart", "Large Intestine")))
-"""Their left and right are different organs."""
+"""Body parts whose left and right are different organs, and not two sides of one."""
 
 
 class Procedure(Node):
-    """Its category is its root operation on its body part: the first four characters."""
+    """A node of ICD-10-PCS. Its category is a root operation on a body part: the first four characters."""
 
     @property
     def kind(self) -> Kind:
@@ -80,7 +81,7 @@ class Procedure(Node):
 
     @cached_property
     def default_child(self) -> "Procedure | None":
-        """No device and no qualifier; otherwise the first, which makes an approach open."""
+        """The child with no device or no qualifier. Otherwise the first, which for an approach is Open."""
         return min(self.children, key=lambda child: child.label not in _NOTHING, default=None)
 
     @cached_property
@@ -96,7 +97,7 @@ class Procedure(Node):
         return {twin.side: cast(Self, twin) for twin in found if twin}
 
     def relatives(self) -> Iterator[Node]:
-        """The same body part's, and those of the table's other body parts that end in the same way."""
+        """The codes of its category, and the nearest code for each other body part of its table."""
         yield from super().relatives()
         for part in self.path[OPERATION].children if len(self.code) >= PART else ():
             yield (self._ontology.nearest(part.code + self.code[APPROACH:]) or part).default
@@ -127,7 +128,7 @@ class ProcedureTree(Ontology):
 
     @property
     def labels(self) -> set[str]:
-        """Each meaning that a character can have."""
+        """Every label that a character has anywhere in the tables."""
         return set(self._columns.titles) - _NOTHING
 
 
@@ -155,18 +156,16 @@ def load_procedures(release: str | None = None) -> ProcedureTree:
 
 @cache
 def _load(release: str, sources: tuple[Path, ...], folder: Path) -> ProcedureTree:
-    def write(draft: Path) -> None:
+    def make() -> StoredTree:
         from treecoder.ontology.sources import parse_xml
 
-        roots = (parse_xml(path.read_bytes(), str(path)) for path in sources)
-        (draft / "tree.msgpack").write_bytes(msgspec.msgpack.encode(_compile(*roots)))
+        return _compile(*(parse_xml(path.read_bytes(), str(path)) for path in sources))
 
-    compile_once(folder, write)
-    return ProcedureTree(release, msgspec.msgpack.decode((folder / "tree.msgpack").read_bytes(), type=StoredTree))
+    return ProcedureTree(release, compiled_value(folder / "tree.msgpack", StoredTree, make))
 
 
 def is_whole(tables: "Element") -> bool:
-    """Whether each row gives seven characters."""
+    """Whether every row of every table gives all seven characters."""
     rows = (
         (*table.findall("axis"), *row.findall("axis"))
         for table in tables.iter("pcsTable")
@@ -204,13 +203,14 @@ def _compile(tables: "Element", definitions: "Element | None" = None) -> StoredT
 
 
 def _values(axis: "Element") -> dict[str, str]:
+    """The label of each character that an axis allows."""
     suffix = _SUFFIXES.get(axis.findtext("title", ""), "")
     named = ((label.get("code", ""), (label.text or "").strip()) for label in axis.iter("label"))
     return {code: name if name in _NOTHING or name.endswith(suffix) else name + suffix for code, name in named}
 
 
 def key_terms(definitions: "Element") -> Iterator[tuple[tuple[str, int, str], list[str]]]:
-    """The body part, device and substance keys: for a section, an axis and a value, the other names of that value."""
+    """CMS's body part, device and substance keys: the other names for each section, position and label."""
     for section in definitions.iter("section"):
         for axis in section.iter("axis"):
             position = int(axis.get("pos", "0")) - 1

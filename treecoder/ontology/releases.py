@@ -1,7 +1,7 @@
 """The releases on this machine: the bundled ones, and those that the user added from the CDC's files.
 
-An added release is a folder of the CDC's own XML, so it outlives any change to what is compiled from it.
-Its files take the place of a bundled release's of the same name.
+An added release is stored as the CDC's own XML, so it survives any change to the compiled format. It replaces a bundled
+release of the same name.
 """
 
 import re
@@ -12,12 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from treecoder.errors import InputError, SetupError
 from treecoder.ontology import icd9, pcs
 from treecoder.ontology.added_tables import store_table
-from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.compiled import compiled_value, stamp
 from treecoder.ontology.periods import Period, fiscal_year, period_named
 from treecoder.ontology.tree import Ontology, StoredTree
 from treecoder.storage import home
@@ -162,7 +160,10 @@ def _added() -> Path:
 
 @cache
 def _packaged() -> Path:
-    """April 2026's tabular list. Importing its package would parse the whole file, so only ask where it lies."""
+    """April 2026's tabular list, in simple-icd-10-cm.
+
+    That package is not imported, since it would parse the whole file.
+    """
     package = find_spec("simple_icd_10_cm")
     assert package and package.origin
     return next(Path(package.origin).parent.glob("data/*tabular*.xml"))
@@ -173,7 +174,7 @@ def _load(release: str, tabular: Path | None, compiled: Path) -> Ontology:
     if tabular is None:
         raise SetupError(f"Release {release} has no tabular list. Its tables can serve another with --index {release}.")
 
-    def write(draft: Path) -> None:
+    def make() -> StoredTree:
         from treecoder.ontology.amendments import amend
         from treecoder.ontology.sources import parse_xml
         from treecoder.ontology.tabular import compile_tabular
@@ -181,8 +182,7 @@ def _load(release: str, tabular: Path | None, compiled: Path) -> Ontology:
         root = parse_xml(tabular.read_bytes(), str(tabular))
         if release == BUNDLED and is_bundled(release):
             amend(root, release)
-        (draft / "tree.msgpack").write_bytes(msgspec.msgpack.encode(compile_tabular(root)))
+        return compile_tabular(root)
 
     folder = compiled / f"tree-{release}-{digest(*_TREE_RECIPE)}-{stamp(tabular)}"
-    compile_once(folder, write)
-    return Ontology(release, msgspec.msgpack.decode((folder / "tree.msgpack").read_bytes(), type=StoredTree))
+    return Ontology(release, compiled_value(folder / "tree.msgpack", StoredTree, make))

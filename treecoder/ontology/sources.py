@@ -1,4 +1,4 @@
-"""Read the CDC's and CMS's files, from a path or URL, and tell which release and part each is."""
+"""Reads the CDC's and CMS's files, from a path or URL, and tells which release and part each is."""
 
 import io
 import re
@@ -25,12 +25,12 @@ class Part(NamedTuple):
     content: bytes
     version: str
     is_april: bool
-    """An April update's XML gives only its year, so the file's name has to tell."""
+    """Whether it is of an April update. The XML gives only the year, so this comes from the file's name."""
 
 
 def read_parts(source: str) -> list[Part]:
     files, parts = _files(source), []
-    # A folder on this machine may be named after a person or the day of the download.
+    # Only a URL's folders can say "April": a local one may be named after a person or the day of the download.
     place = unquote(urlsplit(source).path) if _URL.match(source) else Path(source).name
     for name, content in files:
         if not name.lower().endswith(".xml"):
@@ -66,7 +66,7 @@ def _read(source: str) -> bytes:
 
 
 def _files(source: str) -> list[tuple[str, bytes]]:
-    """Each with its name in the zip, if it is in one."""
+    """The name and content of each file in a zip. A source that is no zip gives one file with an empty name."""
     content = _read(source)
     try:
         archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None

@@ -17,7 +17,7 @@ _FILLER = frozenset(
 
 @cache
 def asserted(node: Node) -> frozenset[str]:
-    """The words of a title, less what it denies or leaves open."""
+    """The words of a node's title, without what it denies or leaves unspecified."""
     words = re.findall(r"\w+", _UNSAID.sub("", node.title.lower()))
     return frozenset(re.sub("ies$", "y", word).removesuffix("s") for word in words) - _FILLER
 

@@ -1,4 +1,4 @@
-"""Compile the CDC's tabular list (XML) into a release's stored columns."""
+"""Compiles the CDC's tabular list (XML) into a `StoredTree`."""
 
 import re
 from xml.etree.ElementTree import Element

@@ -14,7 +14,7 @@ _GENERIC = (
     r"duration|nature|agent|portion|location|morphology|place|chronicity|episode of care)s?"
 )
 _WITHOUT = r"\bwithout (?:foreign body|.*?(?=,| with | in remission|$))"
-# What a code says about silence or absence is never written in a note.
+# The parts of a title that a note need not say: "unspecified", "without ...", "NEC" and the like.
 _UNSAID = re.compile(
     rf"\bwith(?: or |/)without\b[^,]*|{_WITHOUT}"
     r"|\bnot elsewhere classified|\bnot otherwise specified"
@@ -51,6 +51,7 @@ _LIST_OF_ABSENCES = re.compile(r"(?<=without )(?!.* with ).*")
 
 
 def is_manifestation(title: str) -> bool:
+    """Whether it is the title of a code "in diseases classified elsewhere"."""
     return "elsewhere" in title and bool(_MANIFESTATION.search(title))
 
 
@@ -60,7 +61,7 @@ def side(title: str) -> Side | None:
 
 
 def sideless(title: str) -> frozenset[str]:
-    """The words that a title shares with its twin on the other side."""
+    """The words of a title other than its side, which are the same for its twin on the other side."""
     return _words(_SIDE_NOUNS.sub(" ", _SIDE.sub(" ", title)))
 
 
@@ -71,8 +72,8 @@ def _assumptions(parent: str, siblings: Sequence[str], title: str) -> frozenset[
 
 
 def plainest(parent: str, children: Sequence[tuple[str, str]]) -> int:
-    """The position of the child, given by code and title, that assumes the least."""
-    # As a 7th character: active treatment of a closed injury, or "unspecified".
+    """The position of the child that assumes the least. `parent` is a title, and each child a code and a title."""
+    # Among 7th characters it is the first: active treatment of a closed injury, or "unspecified".
     if children[0][0][7:] in ("A", "0") and children[0][1].startswith(parent):
         return 0
     siblings = [title for _, title in children]
@@ -83,17 +84,17 @@ def plainest(parent: str, children: Sequence[tuple[str, str]]) -> int:
     if len(plain) == 1 or (code[-1] == "9" and _CONVENTIONAL.search(title) and not is_residual(title)):
         return plain[-1]
 
-    def doubt(position: int) -> tuple[int, ...]:
+    def assumptions(position: int) -> tuple[int, ...]:
         code, title = children[position]
         assumed = 2 * len(_assumptions(parent, siblings, title)) - len(_DEFAULT.findall(title))
         return assumed, is_residual(title), code[-1] != "9"
 
-    return min(plain, key=doubt)
+    return min(plain, key=assumptions)
 
 
 @lru_cache(maxsize=4096)
 def _words(title: str) -> frozenset[str]:
-    """Cut to six letters, so that a noun meets its adjective."""
+    """A title's words, cut to six letters so that a noun and its adjective are equal."""
     return frozenset(_WORD.findall(title.lower().replace("ies", "y")))
 
 
@@ -103,12 +104,12 @@ def is_residual(title: str) -> bool:
 
 
 def affirmed(title: str) -> str:
-    """All that a note may say of it, bracketed words included, without contradicting it."""
+    """The title without what it denies ("without ...", "not ..."). Words in brackets stay."""
     return _DENIED.sub(" ", title) if "ithout" in title or "ot " in title else title
 
 
 def is_name(text: str) -> bool:
-    """Whether an inclusion term names a condition, and is no remark or cross-reference."""
+    """Whether an inclusion term names a condition, rather than being a remark or a cross-reference."""
     return not _REMARK.search(text)
 
 
@@ -119,12 +120,15 @@ def essential(title: str) -> str:
 
 
 def committed(title: str) -> str:
-    """What assigning the title asserts, which leaves out all that it calls unspecified."""
+    """What a coder asserts by assigning the title: its essential words, less all that it calls unspecified."""
     return essential(_LEFT_OPEN.sub(" ", _LIST_OF_ABSENCES.sub("", title)))
 
 
 def wordings(title: str) -> list[str]:
-    """The title's essential words, then each narrower reading: "Embolism and thrombosis" is either clot."""
+    """The title's essential words, then each narrower reading of its "and" or "or".
+
+    "Embolism and thrombosis" means either one.
+    """
     whole = essential(title)
     if not _EITHER.search(whole) or _JOINTLY.search(whole):
         return [whole]
@@ -140,6 +144,7 @@ def _length(wording: str) -> int:
 
 
 def _readings(clause: str, leading: bool) -> list[str]:
+    """Each alternative in one clause of a title. `leading` is true of the first clause, which names the condition."""
     *before, last = _EITHER.split(clause)
     if not before:
         return [clause]

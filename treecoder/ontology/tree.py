@@ -47,7 +47,7 @@ def normalise_code(code: str) -> str:
 
 
 class Node:
-    """A place in the tree. An ontology has one object for each, so nodes compare by identity."""
+    """A chapter, block, category or code. An ontology has one object for each, so nodes compare by identity."""
 
     def __init__(self, ontology: "Ontology", index: int) -> None:
         self._ontology = ontology
@@ -153,12 +153,12 @@ class Node:
 
     @property
     def twins(self) -> Mapping[titles.Side | None, "Node"]:
-        """The codes for the same condition on each side, with None for the unspecified one. Empty if it has no side."""
+        """The codes for the same condition by side, under None for the unspecified side. Empty if it has no sides."""
         return self.category._twins.get(self, {}) if self.category else {}
 
     @cached_property
     def _twins(self) -> dict["Node", dict[titles.Side | None, "Node"]]:
-        """Twins need not be siblings: M17.0 is the bilateral twin of M17.11."""
+        """For a category: the `twins` of each code in it. They need not be siblings: M17.0 is the bilateral M17.11."""
         stems = {leaf.stem: None for leaf in self.leaves()}
         alike: dict[frozenset[str], list[Node]] = {}
         for stem in stems if any(stem.side for stem in stems) else ():
@@ -202,7 +202,7 @@ class Node:
         return (node for node in self.walk() if node.billable)
 
     def relatives(self) -> Iterator["Node"]:
-        """The billable codes that a slip of a character or two could have meant."""
+        """The billable codes of its category, which a model may have meant when it gave this one."""
         return self.category.leaves() if self.category else iter(())
 
 
@@ -254,16 +254,16 @@ class Ontology:
         return next((node for node in map(self.get, codes) if node and node.billable), None)
 
     def assigned(self, *codes: str) -> Node | None:
-        """What a rule that gives one of these codes assigns: the first that is billable, or a split one's default."""
+        """The first of these codes that is billable. If all have been split, the default code below the first."""
         return self.first_billable(*codes) or next((node.default for node in map(self.get, codes) if node), None)
 
     def nearest(self, code: str) -> Node | None:
-        """The code's own node or else its closest ancestor by spelling: the place of a code from another release."""
+        """The code's node, or else that of its longest prefix. This places a code from another release."""
         code = self.spelled(code)
         return next(filter(None, (self.get(code[:length]) for length in range(len(code), 2, -1))), None)
 
     def _index_of(self, code: str) -> int:
-        """0, which is the root's, if there is no such code."""
+        """The code's index. An unknown code gets the root's, 0."""
         return self._indexes.get(code) or self._indexes.get(self.spelled(code), 0)
 
     @cached_property

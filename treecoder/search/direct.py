@@ -9,7 +9,7 @@ from treecoder.text.quotes import fold
 
 
 def direct(search: Search) -> Rounds:
-    """Resolve each answer by its code or by its description, and count those where the two are at odds."""
+    """Resolve each answer by its code or by its description, and count the answers where the two disagree."""
     [verdicts] = yield [Name(codes_only=True)]
 
     counts = dict.fromkeys(("no_such_code", "not_billable", "description_disagrees"), 0)

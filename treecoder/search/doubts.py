@@ -1,4 +1,4 @@
-"""Where the tree could change a model's first answer. All else stands, and costs no second call."""
+"""Picks the conditions in a model's first answer that deserve a second question. The rest stand as they are."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,17 +20,24 @@ _UNLIKELY = 0.3
 _DETAIL = 0.6
 """From this score, `builtin`'s more specific code for the same condition is offered."""
 _BETTER_FIT = 0.1
+"""How much better another title must fit the model's name for a condition, to be offered."""
 _LOOKED_UP = 2
+"""How many of `builtin`'s codes for that name are considered."""
 
 
 class Doubt(NamedTuple):
+    """A condition to ask the judge about."""
+
     about: Verdict
     anchors: tuple[Node, ...]
-    """Where the condition may belong, likeliest first."""
+    """The nodes where it may belong, likeliest first. The options are taken from around them."""
 
 
 def place(search: Search, named: Sequence[Verdict]) -> list[Doubt]:
-    """Keep each named condition that is settled. Give the others, and those that `builtin` misses in the answer."""
+    """Add the model's settled conditions to `search.found`, and give the doubts.
+
+    Those include each condition that `builtin` is sure of and the model left out.
+    """
     placed = [replace(each, node=search.ontology.nearest(each.code) or each.node) for each in named]
     unclaimed = _unclaimed(search, placed)
     doubts = []
@@ -87,6 +94,7 @@ def _same_words(one: Mention, other: Mention) -> bool:
 
 
 def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_valid: bool) -> Iterator[Node]:
+    """`builtin`'s codes for the same condition that are worth offering: more specific, or different and confident."""
     for rival in rivals:
         if (
             not is_valid
@@ -97,7 +105,7 @@ def _by_builtin(search: Search, verdict: Verdict, rivals: Sequence[Verdict], is_
 
 
 def _by_side(verdict: Verdict) -> list[Node]:
-    """The code for the side in its quote, if it has another side or none."""
+    """The code for the side that the model's quote names, if the model's code has another side or none."""
     node, sides = verdict.node, {SIDES[each] for each in _concepts(verdict.mention.text) & SIDES.keys()}
     if len(sides) != 1 or node.stem.side in (*sides, "bilateral"):
         return []
@@ -105,7 +113,7 @@ def _by_side(verdict: Verdict) -> list[Node]:
 
 
 def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:
-    """The code whose title fits the model's own name for the condition better than its code's title does."""
+    """The codes whose titles fit the model's name for the condition better than the title of its own code does."""
     node, name = verdict.node, _concepts(verdict.name)
     own = _fit(name, node) if is_valid else 0
     looked_up = [each.node for each in search.look_up(verdict.name)[:_LOOKED_UP]] if name and own < 1 else []
@@ -113,10 +121,12 @@ def _by_name(search: Search, verdict: Verdict, is_valid: bool) -> list[Node]:
         return []
     relatives = [*node.relatives(), *looked_up]
     best = max(relatives, key=lambda each: (_fit(name, each), each.code[7:] == node.code[7:]), default=node)
-    return [best] * (_fit(name, best) > own + _BETTER_FIT) + ([] if own else looked_up)
+    better = [best] if _fit(name, best) > own + _BETTER_FIT else []
+    return better if own else better + looked_up
 
 
 def _fit(name: frozenset[str], node: Node) -> float:
+    """The Dice overlap between a name and a node's title."""
     title = _concepts(node.title)
     return 2 * len(name & title) / (len(name) + len(title) or 1)
 

@@ -14,7 +14,7 @@ STRATEGIES = {"guided": guided, "paper": paper, "direct": direct}
 
 
 def run_search(search: Search, judge: Judge) -> Search:
-    """Fill in the search. An `AnswerError` carries the `usage` spent before it."""
+    """Run the search to its end, and give it back. An `AnswerError` carries the `usage` spent before it."""
     rounds = _plan(search, judge)
     try:
         questions = next(rounds)
@@ -32,6 +32,7 @@ def run_search(search: Search, judge: Judge) -> Search:
 
 
 def _plan(search: Search, judge: Judge) -> Rounds:
+    """The strategy's rounds, then the assessment of what it found, then `refine` if that is set."""
     strategy = search.settings.strategy
     yield from (STRATEGIES[strategy] if isinstance(strategy, str) else strategy)(search)
     has_code = any(verdict.probability >= judge.threshold for verdict in search.found)
@@ -44,7 +45,11 @@ def _plan(search: Search, judge: Judge) -> Rounds:
 
 
 def _record(search: Search, steps: list[Step], questions: Sequence[Question], answers: list[list[Verdict]]) -> None:
-    """What a judge assesses is in the result already. Options passed over for a candidate would swell it tenfold."""
+    """Add one round to the trace.
+
+    An assessment is left out, since the result has it. So are the options that `builtin` rejects for a candidate, which
+    would make the trace ten times longer.
+    """
     number = steps[-1].round + 1 if steps else 1
     for question, verdicts in zip(questions, answers, strict=True):
         if isinstance(question, Assess):

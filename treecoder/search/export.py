@@ -31,7 +31,7 @@ class Exported(NamedTuple):
 def export_decisions(
     notes: Iterable[Note], gold: Mapping[str, Iterable[str]], path: Path, settings: Settings, family: str = "gpt"
 ) -> Exported:
-    """Write each call that a model which is always right would get, with its answer. `guided` takes one round."""
+    """Write each call that a perfect model would get, with its answer. `guided` is limited to one round."""
     settings = settings.model_copy(update={"rounds": 1})  # gold has no quotes to teach naming with
     ontology, templates = load_ontology(settings.release), Templates(family, settings)
     builtin = BuiltinJudge(ontology, settings)

@@ -12,27 +12,29 @@ from treecoder.search.state import Rounds, Search
 from treecoder.text import Mention
 
 _ANCHORS = 3
+"""The most anchors whose surroundings are offered in one question."""
 _WORTH_ASKING = 0.12
-"""A candidate this strong is put to a judge that named nothing, and a heading this likely is opened."""
+"""The least score of a candidate that is put to a judge which named nothing, and of a heading that is opened."""
 _WORTH_ASKING_ALONE = 0.04
-"""The same in a single round, where the candidates are all there is."""
+"""The least score of a candidate under `--rounds 1`, where the judge is asked about nothing else."""
 
 
 def guided(search: Search) -> Rounds:
+    """Consult the judge, then blend a model's verdicts with `builtin`'s."""
     yield from consult(search)
     if (
         search.usage.calls
         and not (search.counts.get("named") or search.found)
         and search.plainly_codable(0, len(search.document.text))
     ):
-        search.model_weight = 0  # an answer with nothing in it is no reading of the note
+        search.model_weight = 0  # the model's answer was empty, so `builtin` codes the note
     elif not search.model_weight or any(verdict.candidate for verdict in search.found):
-        return  # `builtin`'s verdicts would be counted twice
+        return  # these are `builtin`'s own verdicts, so there is nothing to blend
     search.found = fuse(search)
 
 
 def consult(search: Search) -> Rounds:
-    """Find the judge's own verdicts."""
+    """Fill `search.found` with the judge's own verdicts."""
     if search.trace:
         search.trace.leads = list({(each.named or each.node).code: None for each in search.candidates})
     if search.most_rounds == 1:
@@ -49,7 +51,10 @@ def consult(search: Search) -> Rounds:
 
 
 def _descend(search: Search, doubts: list[Doubt], rounds: int) -> Rounds:
-    """Each heading that the judge picks opens the next round. The last one offers only billable codes."""
+    """Ask about each doubt.
+
+    A heading that the judge picks is a doubt in the next round, and the last round offers only billable codes.
+    """
     while doubts and rounds:
         rounds -= 1
         accepted = tuple(search.accepted(search.found))
@@ -74,7 +79,7 @@ def _descend(search: Search, doubts: list[Doubt], rounds: int) -> Rounds:
 
 
 def _keep_first_answer(search: Search, verdict: Verdict) -> None:
-    """That no option is better takes nothing from a valid code."""
+    """The model picked none of the options, so its first code stands if that is billable."""
     if search.ontology.is_billable(verdict.code):
         search.found.append(verdict)
     else:
@@ -82,7 +87,7 @@ def _keep_first_answer(search: Search, verdict: Verdict) -> None:
 
 
 def _settle_time(search: Search, picked: Verdict, options: Sequence[Node]) -> None:
-    """A judge that saw the history code and passed it over means the condition itself."""
+    """Mark a past condition as present, if the judge was offered its history code and picked the active one."""
     if search.bills_diagnoses and history_of(picked.node, search.ontology) in options:
         picked.status = "present"
 
@@ -99,22 +104,26 @@ def _quoted(search: Search, named: list[Verdict]) -> list[Verdict]:
 
 
 def _about_candidates(search: Search, floor: float) -> list[Doubt]:
-    """A question for each mention that has a candidate of its own, with the history code of one that is past."""
+    """A doubt for each mention with a candidate that scores at least `floor`.
+
+    A past one is offered its history code too.
+    """
     found: dict[Mention, tuple[Verdict, list[Node]]] = {}
     seen = set()
     for mention, node, score, *_ in search.candidates:
         is_billed, status = search.bills_diagnoses, mention.status
-        if score >= floor and (node, status) not in seen and not (is_billed and status == "negated"):
-            seen.add((node, status))
-            past = history_of(node, search.ontology) if is_billed and status == "historical" else None
-            found.setdefault(mention, (Verdict(score, node, status, (mention,)), []))[1].extend(
-                filter(None, [node, past])
-            )
-    in_order = sorted(found, key=lambda mention: (mention.start, mention.end))
-    return [Doubt(about, tuple(dict.fromkeys(anchors))) for about, anchors in map(found.__getitem__, in_order)]
+        if score < floor or (node, status) in seen or (is_billed and status == "negated"):
+            continue
+        seen.add((node, status))
+        _, anchors = found.setdefault(mention, (Verdict(score, node, status, (mention,)), []))
+        anchors.append(node)
+        if is_billed and status == "historical" and (past := history_of(node, search.ontology)):
+            anchors.append(past)
+    in_order = (found[mention] for mention in sorted(found, key=lambda mention: (mention.start, mention.end)))
+    return [Doubt(about, tuple(dict.fromkeys(anchors))) for about, anchors in in_order]
 
 
 def _deepest(verdicts: list[Verdict]) -> list[Verdict]:
-    """Without a heading that a model chose along with something under it."""
+    """The verdicts, without any heading that a model chose along with a node below it."""
     headings = {heading for verdict in verdicts for heading in verdict.node.path[:-1]}
     return [verdict for verdict in verdicts if verdict.candidate or verdict.node not in headings]

@@ -1,4 +1,4 @@
-"""A note's finished searches, under the guidelines, as the fields of its result."""
+"""Applies the guidelines to a note's finished searches, and gives the fields of its result."""
 
 from collections import Counter
 from typing import Any

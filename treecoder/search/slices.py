@@ -1,4 +1,4 @@
-"""Cuts the parts of the tree that a judge is shown for one condition."""
+"""Picks the part of the tree that a judge is shown for one condition."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,10 +14,10 @@ _MOST_BELOW = 24
 
 @lru_cache(maxsize=4096)
 def slice_around(anchors: tuple[Node, ...], *, billable_only: bool) -> tuple[Node, ...]:
-    """The anchors, and every sibling at each level in doubt: the first one's own, and wherever two of them part.
+    """The options for one question, in tabular order: the anchors, and the siblings at each level in doubt.
 
-    A category among the options lets the judge back up. When no later round could explore a heading, `billable_only`
-    puts its default code in its place. The options are in tabular order.
+    The category is an option too, so that the judge can go back up. `billable_only` is for the last round, which
+    cannot open a heading: it puts each heading's default code in its place.
     """
     first = anchors[0]
     shown = {*anchors, *(_around_procedure(first) if isinstance(first, Procedure) else _around_diagnoses(anchors))}
@@ -29,6 +29,7 @@ def slice_around(anchors: tuple[Node, ...], *, billable_only: bool) -> tuple[Nod
 
 
 def _around_diagnoses(anchors: tuple[Node, ...]) -> Iterator[Node]:
+    """The first anchor's category and neighbours, the siblings wherever two anchors' paths fork, and each side."""
     first = anchors[0]
     yield from (first.category or first, *(_beside(first) if first.billable else _below(first)))
     for one, other in combinations(anchors, 2):
@@ -39,7 +40,7 @@ def _around_diagnoses(anchors: tuple[Node, ...]) -> Iterator[Node]:
 
 
 def _around_procedure(first: Procedure) -> Iterator[Node]:
-    """Approach, device and qualifier are in doubt together. The table lets the judge back up to another body part."""
+    """The codes of its category, its other sides, and its table, from which the judge can pick another body part."""
     yield from (*first.path[OPERATION : OPERATION + 1], *first.twins.values(), *_below(first.category or first))
     yield from _beside(first) if first.billable else _below(first)
 
@@ -55,5 +56,8 @@ def _below(heading: Node) -> Iterator[Node]:
 
 
 def with_seventh(node: Node, seventh: str) -> Node:
-    """The episode of care is seldom what is in doubt, so a sibling is shown with the same one."""
+    """The node's child with this 7th character, or else the node.
+
+    Options share the anchor's, which is seldom in doubt.
+    """
     return next((child for child in node.children if child.kind == "extension" and child.code[7:] == seventh), node)

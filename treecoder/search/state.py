@@ -17,6 +17,7 @@ Rounds = Generator[Sequence[Question], list[list[Verdict]], None]
 
 
 _SURE = 0.9
+"""If `builtin` gives a code this probability, a model that gives none has failed."""
 
 
 class Search(Case):
@@ -31,7 +32,7 @@ class Search(Case):
         source: LexicalJudge,
         model_weight: float = 1.0,
     ) -> None:
-        """Another judge enters the tree at the codes that `source` itself would reach."""
+        """`source` is `builtin` for this code system. Any other judge gets its billable codes as candidates."""
         is_builtin = source is judge
         find_candidates = source.candidates if is_builtin else source.suggestions
         super().__init__(document, ontology, PROFILES[settings.profile], judge.threshold, find_candidates)
@@ -46,8 +47,9 @@ class Search(Case):
         self.most_rounds = settings.rounds if judge.costs_calls else sys.maxsize
         self.most_questions = settings.max_questions or (PAID_QUESTIONS if judge.costs_calls else sys.maxsize)
         self.found: list[Verdict] = []
-        """On billable codes, those below the threshold too."""
+        """The verdicts on billable codes, including those below the threshold."""
         self.unplaced: list[Code] = []
+        """The conditions that the model named and that got no code. The result lists them as dropped."""
         self.truncated = False
         self.counts: dict[str, int] = {}
         self.usage = Usage()
@@ -55,10 +57,14 @@ class Search(Case):
 
     @cached_property
     def opinion(self) -> list[Verdict]:
+        """The verdicts that `builtin` would give by itself."""
         return self._source.opinion(self.document)
 
     def plainly_codable(self, start: int, end: int) -> bool:
-        """That a note tells of no procedure is common, and no sign of failure."""
+        """Whether `builtin` is sure of a diagnosis in this stretch.
+
+        Never true for procedures, which many notes lack.
+        """
         opinion = () if self.is_procedures else self.opinion
         return any(each.probability >= _SURE and start <= each.mention.start < end for each in opinion)
 
@@ -70,6 +76,6 @@ class Search(Case):
         return list({verdict.node: None for verdict in verdicts if self.accepts(verdict)})
 
     def drop(self, verdict: Verdict, why: str) -> None:
-        """List a named condition that never reached the tree."""
+        """Record a condition that the model named and that gets no code."""
         verdict.explain("dropped", why)
         self.unplaced.append(verdict.as_code())

@@ -1,4 +1,4 @@
-"""Cut text into tokens, with each short form written out. One with two meanings goes by the words near it."""
+"""Cuts text into tokens, with each short form written out. Nearby words settle one that has several meanings."""
 
 import re
 from functools import lru_cache
@@ -21,12 +21,14 @@ _SIDE_INITIAL = re.compile(r"(?<![\d/])(?<!\d )[LR](?=[.)]? [A-Za-z]{3}|\))")  #
 _ASIDE = re.compile(r"\([a-z]+\)")
 _PERSON = re.compile(r"\b(?:Dr|Mrs?|Ms|Miss|Prof)\.? ([A-Z])")  # Dr. Burns has no burns
 _CUE_REACH = 200
+"""In characters."""
 _SAME_START = 6
 
 
 class Meaning(NamedTuple):
     expansion: str
     cues: list[str]
+    """Words that select this meaning when they are near. The default meaning has none."""
 
 
 Token = tuple[str, int, int]
@@ -58,7 +60,7 @@ def definitions(text: str) -> dict[str, str]:
 
 
 def _is_everyday(found: list[re.Match[str]], at: int) -> bool:
-    """Whether a token in capitals is just a word, as those beside it are."""
+    """Whether a token in capitals is an ordinary word among others in capitals, rather than a short form."""
     word = found[at][0].lower()
     if word not in _EVERYDAY and word.removesuffix("s") not in _EVERYDAY:
         return False
@@ -75,14 +77,17 @@ class Expander:
         self._plain = lru_cache(maxsize=1 << 16)(self._plain_form)
 
     def _plain_form(self, written: str) -> str | None:
-        """The form of a token that can begin no short form, as most cannot."""
+        """The form of a token, or None if it may begin a short form. Most cannot, so this is the fast path."""
         spellings = {written, written.lower(), written.removesuffix("s"), written.removesuffix("s").lower()}
         is_short = any(each in self._known or each in self._phrase_starts or each in _INITIALS for each in spellings)
         return None if is_short else form_of(written)
 
     def tokens(self, text: str, start: int, end: int, defined: dict[str, str]) -> list[Token]:
-        """The text's tokens, with each short form written out over its own span."""
-        # One word in brackets parts nothing: "systolic (congestive) heart failure".
+        """The tokens between two offsets.
+
+        Each word of an expansion has the short form's span. `defined` holds the note's own `definitions`.
+        """
+        # Brackets around one word do not break a phrase: "systolic (congestive) heart failure".
         skipped = {at for aside in _ASIDE.finditer(text, start, end) for at in (aside.start(), aside.end() - 1)}
         skipped.update(name.start(1) for name in _PERSON.finditer(text, start, end))
         found = list(TOKEN.finditer(text, start, end))
@@ -107,7 +112,7 @@ class Expander:
             if first[0] in _INITIALS and _SIDE_INITIAL.match(text, first.start()):
                 expansion = _INITIALS[first[0]]
             if expansion == "" or _NOT_SHORT.match(text, first.start()):
-                tokens.append((first[0].upper(), *span))  # in capitals, no synonym can give it a meaning after all
+                tokens.append((first[0].upper(), *span))  # kept in capitals, so that no synonym matches it
             elif expansion:
                 tokens += ((form, *span) for form in forms_of(expansion).split())
             else:
@@ -115,13 +120,14 @@ class Expander:
         return tokens
 
     def _as_defined(self, short: str, defined: dict[str, str]) -> str:
-        """A listed meaning that begins as the note's does is the same one, in words that the terms know."""
+        """The note's own definition, or the lexicon's wording if one of its meanings starts the same way."""
         listed = (meaning.expansion for meaning in self._known.get(short) or self._known.get(short.lower()) or [])
         return next(
             (each for each in listed if each[:_SAME_START].lower() == defined[short][:_SAME_START]), defined[short]
         )
 
     def _short_form(self, found: list[re.Match[str]], at: int) -> tuple[int, list[Meaning] | None]:
+        """How many tokens the short form at this token takes, and its meanings, if it is one."""
         written = found[at][0]
         may_go_on = written in self._phrase_starts or written.lower() in self._phrase_starts
         for length in (3, 2, 1) if may_go_on else (1,):
@@ -135,7 +141,10 @@ class Expander:
 
     @staticmethod
     def _meant(meanings: list[Meaning], text: str, span: tuple[int, int]) -> str | None:
-        """The meaning with the nearest cue, or else the default. None abstains."""
+        """The meaning with the nearest cue, or else the default.
+
+        None if there is neither, and empty for "no condition".
+        """
         default = next((meaning.expansion for meaning in meanings if not meaning.cues), None)
         if len(meanings) == 1 and default:
             return default

@@ -4,11 +4,12 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from treecoder.result import Evidence
+from treecoder.text.gestation import Gestation, read_gestation
 from treecoder.text.headings import Kind, is_brief_study, read_kind
 from treecoder.text.layout import Sentence, read_layout
 from treecoder.text.lines import restore_lines
 from treecoder.text.normalise import Normalised
-from treecoder.text.patient import Gestation, Patient, read_gestation, read_patient
+from treecoder.text.patient import Patient, read_patient
 from treecoder.text.scopes import Scope, find_scopes
 from treecoder.text.words import Word, normaliser
 

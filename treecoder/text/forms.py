@@ -63,6 +63,7 @@ _stemmers = threading.local()
 
 @lru_cache(maxsize=1 << 16)
 def form_of(token: str) -> str:
+    """A token in lower case, without accents, hyphens, possessive, plural or British spelling."""
     word = token.lower().removesuffix("'s").removesuffix("’s")
     if not word.isascii() and word[0].isalnum():
         word = "".join(char for char in unicodedata.normalize("NFKD", word) if not unicodedata.combining(char))
@@ -75,6 +76,7 @@ def form_of(token: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def stem(form: str) -> str:
+    """The concept that a form shares with its derivations, such as "stenosis" with "stenotic"."""
     if form.endswith(_OWN_WORDS):
         return form
     if not hasattr(_stemmers, "english"):  # a Stemmer must not be shared between threads

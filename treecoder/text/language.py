@@ -1,4 +1,4 @@
-"""Whether a note is in English. The identifier is slow to load, so it gets only the doubtful notes."""
+"""Tells whether a note is in English. The language identifier is slow to load, so word lists settle most notes."""
 
 import re
 from functools import cache
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
 
 _PIECES, _PIECE = 4, 400
+"""The note is sampled in this many pieces, of this many characters."""
 _WORD = re.compile(r"(?<!\w)[^\W\d_]+(?!\w)|[^\0-\u2dff]+")  # scripts without spaces run into their digits
 _LOANS = re.compile(r"\b(?:de (?:novo|quervain|l[ao]s? \w+)|van de[nr]|en[- ](?:y|bloc|route)|au lait|et al)\b", re.I)
 _CAPITALISED = r"\b[A-ZÀ-ÞĀ-ſ][^\W\dA-Z_]{1,30}\b"
@@ -20,11 +21,11 @@ _LANGUAGES = (
     "en ar bg ca cs da de el es et fa fi fr he hi hr hu id it ja ko lt lv nl no pl pt ro ru sk sl sv th tr uk vi zh"
 )
 _PLAINLY_ENGLISH = 0.1
-"""The share of common English words that settles it."""
+"""A note is English if common English words make up this share of it."""
 _DOUBTFUL = 0.3
-"""The share of words that are not English from which the identifier is asked."""
+"""The identifier is asked only if at least this share of the words are not known as English."""
 _COMMON_WORD = 12
-"""What a common word adds to the identifier's log odds, which say little of a very short note."""
+"""The log-odds that each common word adds to the identifier's, which are weak on a very short note."""
 _FOREIGN = 15
 """The log odds against English from which a note is refused."""
 
@@ -45,7 +46,7 @@ def is_english(text: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """From all over the note, in lower case, without names and shorthand such as LE, DES, Na or qd."""
+    """A sample of the note's words, in lower case, without names and shorthand such as LE, DES, Na or qd."""
     step = max(_PIECE, len(text) // _PIECES + 1)
     pieces = [text[start : start + _PIECE] for start in range(0, len(text), step)]
     sample = ("" if step == _PIECE else "\n").join(pieces)
@@ -58,7 +59,10 @@ def _words(text: str) -> list[str]:
 
 
 def _only_looks_like_a_name(capitalised: re.Match[str]) -> bool:
-    """As "Kein Diabetes" does. "Inga Svensson, 45" has a Swedish denial too, but it is set off and denies nothing."""
+    """Whether capitalised words are foreign text, such as "Kein Diabetes", rather than a name.
+
+    "Inga Svensson, 45" is a name although "inga" is a Swedish denial, because punctuation sets it off.
+    """
     words = {word for word in capitalised[0].lower().split() if not re.fullmatch(_PARTICLE, word)}
     common = words & _common_words()[1]
     is_set_off = capitalised.string.startswith((",", ":", " (", " -"), capitalised.end())
@@ -67,7 +71,10 @@ def _only_looks_like_a_name(capitalised: re.Match[str]) -> bool:
 
 @cache
 def _common_words() -> tuple[set[str], set[str], set[str]]:
-    """English ones, other languages', and the denials among those, which count twice: a missed one does most harm."""
+    """Common English words, other languages' common words, and the denials among the latter.
+
+    Denials count twice, since a missed one does the most harm.
+    """
     english, other, denials = (set(words.split()) for _, words in read_rows("text/languages.txt"))
     return english, other | denials, denials
 

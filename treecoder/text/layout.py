@@ -30,11 +30,12 @@ _TURNS_TO = re.compile(
     r"|problem #? ?\d|number (?:one|two|three|four|five|\d)|in addition|additionally|separately|finally|lastly"
     r"|(?:he|she|the patient) (?:was |has |is )?also|(?:on )?(?:hospital day|postoperative day|hd|pod) ?#?\d+)\b"
 )
+"""Openings with which prose turns to a new problem."""
 _STEP = re.compile(
     r"\b(?:prepped|draped|on the (?:operating|operative|or) (?:room )?table|incision was (?:then )?(?:made|carried)"
     r"|anesthesia was (?:induced|obtained|achieved|administered)|scope was (?:\w+ )?(?:inserted|introduced|passed))\b"
 )
-"""With one of these, the account of a procedure has begun."""
+"""Phrases that show that the account of a procedure has begun."""
 _BEFORE_STEPS = frozenset({"body", "procedures", "consent", "technique", "specimens", "complications"})
 _SAME = re.compile(r"(?:the )?same\b(?![- ]day)|as above|unchanged")
 # A wrong guess at where these end would change the meaning of what follows, so they end early.
@@ -53,20 +54,23 @@ class Sentence(NamedTuple):
     lead_in: int | None
     """The index of the sentence, ending in a colon, that opens the list this one is in."""
     opens_line: bool
-    """Whether it is a heading, is the first under one, opens a list item, or names a problem."""
+    """Whether it starts a line in any layout: as a heading, the first sentence under one, a list item or a problem's
+    name.
+    """
     problem: int
-    """The index of the first sentence of its list item, or of the name of the problem that it discusses."""
+    """The index of the sentence that opens its problem: the first of its list item, or the problem's name."""
     heading: str = ""
     """The label that opened its section, in lower case."""
 
 
 class _Line(NamedTuple):
-    """A line, less its bullet."""
+    """A line, without its bullet."""
 
     start: int
     end: int
     bullet: str
     after_gap: bool
+    """Whether a blank line comes before it."""
 
 
 def _lines(text: str, lower: str) -> Iterator[_Line]:
@@ -96,6 +100,7 @@ def _is_sentence_end(text: str, lower: str, start: int, match: re.Match[str]) ->
 
 
 def _capped(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The span, cut at a semicolon, comma or space wherever it exceeds `LONGEST_SENTENCE`."""
     while end - start > LONGEST_SENTENCE:
         window = (start + LONGEST_SENTENCE // 2, start + LONGEST_SENTENCE)
         cut = next((found + 1 for mark in ";, " if (found := text.rfind(mark, *window)) > 0), window[1])
@@ -117,16 +122,17 @@ class _Sections:
     def __init__(self, text: str, lower: str) -> None:
         self.text, self.lower = text, lower
         self.current, self.heading = "body", ""
-        self.inline = False
-        self.empty = True
-        self.told = False
-        """Whether the section has had a sentence."""
+        self.is_inline = False
+        """Whether the section's text began on its heading's line."""
+        self.is_empty = True
+        """Whether the section has had nothing but its heading."""
+        self.has_sentence = False
 
     def open(self, section: str, heading: str, inline: bool) -> None:
         if section == "impression" and self.current != "results":
             section = "assessment"
-        self.current, self.heading, self.inline, self.empty = section, heading, inline, not inline
-        self.told = False
+        self.current, self.heading, self.is_inline, self.is_empty = section, heading, inline, not inline
+        self.has_sentence = False
 
     def enter_line(self, line: _Line) -> int:
         """Move to a line. Gives where its heading ends, or its start if it has none."""
@@ -137,25 +143,26 @@ class _Sections:
         is_concluding = self.current in CONCLUSIONS
         if label and not named and has_colon and (not is_concluding or self.text[slice(*label.span())].isupper()):
             named = section_like(label[1])
-        if named == "diagnoses" and self.current in ("problems", "past") and self.empty:
+        if named == "diagnoses" and self.current in ("problems", "past") and self.is_empty:
             named = "part"  # the heading of a column
         if is_test := named == "test":
             named = "part" if is_concluding or self.current in ("exam", "results") else "results"
         if label and named and named != "part" and not (line.bullet[:2] not in ("", "##") and is_concluding):
             self.open(named, label[1], not alone)
             return label.end() if alone or (known and not is_test) else line.start
-        if not (named or self.empty or is_concluding or line.bullet) and self._ends_at(line, label, alone):
+        if not (named or self.is_empty or is_concluding or line.bullet) and self._ends_at(line, label, alone):
             self.open("body", "", False)
-        self.empty = False
+        self.is_empty = False
         return line.start
 
     def _ends_at(self, line: _Line, label: re.Match[str] | None, alone: bool) -> bool:
+        """Whether the section ends before this line, although no known heading opens another."""
         if self.current == "family" and names_relative(self.lower, line.start, min(line.end, line.start + 200)):
             return False
         has_colon = bool(label and label[2] == ":")
         is_capitals = bool(label and len(label[1]) > 5 and self.text[slice(*label.span())].isupper())
         if self.current in _SHORT_SECTIONS:
-            ends_inline = self.inline and self.current not in ("past", "medications", "family")
+            ends_inline = self.is_inline and self.current not in ("past", "medications", "family")
             ends_at_label = has_colon and (alone or is_capitals or self.current in ("family", "precautions"))
             return line.after_gap or ends_inline or ends_at_label
         if self.current in ("exam", "review", "results"):  # these have parts of their own
@@ -163,7 +170,7 @@ class _Sections:
         return is_capitals and (has_colon or (alone and line.after_gap))
 
     def enter_sentence(self, start: int, end: int, is_first: bool) -> None:
-        """Dictation can open a section, and prose that turns back to the patient leaves a short one."""
+        """Move to a sentence. Dictation can open a section here, and prose about the patient ends a short one."""
         if self.current in _BEFORE_STEPS and _STEP.search(self.lower, start, end):
             self.open("narrative", self.heading, True)
         elif self.current in ("body", "illness", "exam", "results", "narrative"):
@@ -172,26 +179,27 @@ class _Sections:
                     self.open(section, words, True)
         elif self.current in ("medications", "past", "family", "social") and _VITALS.match(self.lower, start, end):
             self.open("exam", "", True)
-        elif self.current == "complaint" and self.told and not _is_name(self.lower, start, end):
+        elif self.current == "complaint" and self.has_sentence and not _is_name(self.lower, start, end):
             self.open("illness", self.heading, True)
         elif not is_first and self.current in ("family", "allergies", "precautions"):
             is_item = self.current == "family" and end - start < 40 and _is_name(self.lower, start, end)
-            ends_inline = self.inline and not is_item and not names_relative(self.lower, start, end)
+            ends_inline = self.is_inline and not is_item and not names_relative(self.lower, start, end)
             if ends_inline or _ABOUT_PATIENT.match(self.lower, start, end):
                 self.open("body", "", False)
-        self.told = True
+        self.has_sentence = True
 
 
 class _Problems:
-    """Follows the problem from sentence to sentence, by marks and wording where it can: these outlast flattening."""
+    """Follows the problem from sentence to sentence. It relies on bullets and wording, which survive flattening."""
 
     def __init__(self, lower: str) -> None:
         self.lower = lower
         self.current = 0
         self.opened_by = "heading"
+        """What opened the current problem: a heading, number, bullet, name or prose."""
 
     def enter(self, index: int, start: int, end: int, line: _Line | None, section: str) -> bool:
-        """Move to a sentence, which may be the first of a `line`. True if it opens a line in any layout."""
+        """Move to a sentence, and give its `opens_line`. `line` is given for the first sentence of a line."""
         lower, bullet = self.lower, line.bullet if line else ""
         follows_stop = lower[max(0, start - 3) : start].rstrip().endswith((".", "!", "?", ".)"))
         in_list = section in CONCLUSIONS or section in ("past", "problems", "complaint", "admitting", "impression")
@@ -239,7 +247,7 @@ def read_layout(text: str, lower: str) -> list[Sentence]:
 
 
 def _settle_admitting(sentences: list[Sentence], lower: str) -> list[Sentence]:
-    """The diagnoses that came first stand when the final ones are the "same", or when nothing follows an operation."""
+    """Make the admitting or preoperative diagnoses final, if the final ones are the "same" or an operation has none."""
     is_same = any(each.section == "diagnoses" and _SAME.match(lower, each.start) for each in sentences)
     is_concluded = any(each.section in _CONCLUDING for each in sentences)
     has_steps = any(each.section == "narrative" for each in sentences)
@@ -249,7 +257,10 @@ def _settle_admitting(sentences: list[Sentence], lower: str) -> list[Sentence]:
 
 
 def _settle_impressions(sentences: list[Sentence]) -> list[Sentence]:
-    """An impression that follows results is the radiologist's if the author concludes later, else the author's."""
+    """Settle each Impression that follows results.
+
+    It belongs to the results if the author concludes later, and is the assessment otherwise.
+    """
     last = max((index for index, sentence in enumerate(sentences) if sentence.section in _CONCLUDING), default=-1)
     return [
         sentence._replace(section="results" if index < last else "assessment")

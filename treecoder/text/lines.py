@@ -32,11 +32,12 @@ _STOPS = (".", "!", ":", ".)", '."')
 
 @cache
 def words_that_are(name: str) -> frozenset[str]:
+    """One list of words from breaks.txt."""
     return frozenset(expand(dict(read_rows("text/breaks.txt"))[name]))
 
 
 class _Words:
-    """A note's words, and the white space before each."""
+    """A note's words, and the white space before each. The methods take a word's index, and edit only `gaps`."""
 
     def __init__(self, text: str) -> None:
         pieces = _WORD.split(text)
@@ -46,6 +47,7 @@ class _Words:
         self.lower = [word.strip("*") for word in text.lower().split()] if "*" in text else text.lower().split()
         self.is_shouted = text.isupper()
         self.wraps: set[int] = set()
+        """The words that followed a hard wrap, which `unwrap` has removed."""
 
     def is_unfinished(self, at: int) -> bool:
         """Whether the word before this one needs another after it."""
@@ -56,23 +58,29 @@ class _Words:
         return at > 0 and before.endswith(",")
 
     def _follows_answer(self, at: int) -> bool:
+        """Whether this word opens a new field of a form, after an answer such as "Diabetes: no"."""
         if not _ANSWERED.search(f" {' '.join(self.words[max(0, at - 2) : at])} "):
             return False
         return bool("\n" in self.gaps[at] or _FIELD.match(self.text, self.starts[at]) or self.words[at].istitle())
 
     def is_led(self, at: int) -> bool:
+        """Whether the word before this one leads into it, so that no line can start here."""
         return self.is_unfinished(at) or (at > 0 and self.lower[at - 1].split("-")[-1] in words_that_are("leading"))
 
     def follows_stop(self, at: int) -> bool:
         return at == 0 or "\n" in self.gaps[at] or self.words[at - 1].endswith(_STOPS)
 
     def cut(self, at: int) -> None:
+        """Start a line at this word, unless it follows its own bullet."""
         is_bulleted = at and (at == 1 or "\n" in self.gaps[at - 1]) and BULLET.fullmatch(self.words[at - 1])
         if self.gaps[at] == " " and not is_bulleted:
             self.gaps[at] = "\n"
 
     def unwrap(self) -> None:
-        """A line was wrapped if it stops short in a phrase, or is so full that the next word would not have fitted."""
+        """Remove hard wraps.
+
+        A line was wrapped if it stops within a phrase, or is so full that the next word would not have fitted.
+        """
         firsts = [at for at, gap in enumerate(self.gaps[:-1]) if gap != " " or at == 0]
         lengths, sure = {}, set()
         for first, at in pairwise(firsts):
@@ -101,7 +109,7 @@ class _Words:
                 self.cut(first)
 
     def _label_start(self, last: int) -> int | None:
-        """Where the label starts that this word, with its colon, ends."""
+        """The first word of the label that ends with this word and its colon, if there is one."""
         firsts = []
         for at in range(last, max(-1, last - _LONGEST_LABEL - 1), -1):
             if not _LABEL_WORD.fullmatch(self.lower[at]) or (at < last and self.lower[at].endswith(":")):
@@ -129,7 +137,10 @@ class _Words:
         return None
 
     def cut_at_headings(self, is_flat: bool) -> None:
-        """One with no colon stands out by its capitals, and no sentence goes on after it."""
+        """Give its own line to each heading that has no colon.
+
+        Such a heading has capitals, and no sentence runs on from it.
+        """
         free, known = 0, first_words()
         for at in [at for at, word in enumerate(self.lower) if word in known or "/" in word or "&" in word]:
             may_open = self.words[at][0].isupper() and (is_flat or at in self.wraps or self.follows_stop(at))
@@ -139,6 +150,7 @@ class _Words:
                 free = end
 
     def _heading_end(self, at: int) -> int | None:
+        """The word after the heading without a colon that starts here, if one does."""
         reach = at + 1
         while reach < min(len(self.words), at + _LONGEST_LABEL + 1) and self.gaps[reach] == " ":
             reach += 1
@@ -166,7 +178,7 @@ class _Words:
         return end if opens and stands_out and named not in ("part", "staff", "instructions") else None
 
     def _goes_on_in_capitals(self, at: int) -> bool:
-        """Whether these words are the rest of a longer label, and not a heading or an abbreviation of their own."""
+        """Whether the capitals here continue a longer label, rather than being another heading or an abbreviation."""
         run = list(takewhile(str.isupper, self.words[at : at + _LONGEST_LABEL]))
         if not run or section_named(self.lower[at].removesuffix(":")):
             return False
@@ -174,7 +186,7 @@ class _Words:
         return is_joined or (any(word.endswith(":") for word in run) and len(run[0]) > 6)
 
     def cut_at_emphasis(self) -> None:
-        """Markdown's bold makes a heading of a phrase that no sentence runs through."""
+        """Give its own line to each phrase in Markdown's bold that no sentence runs through."""
         for bold in _BOLD.finditer(self.text):
             first = bisect_left(self.starts, bold.start())
             if not self.is_unfinished(first):
@@ -182,6 +194,7 @@ class _Words:
                 self.cut(bisect_left(self.starts, bold.end()))
 
     def cut_at_items(self, is_flat: bool) -> None:
+        """Start a line at each bullet and each item's number."""
         odd = [(at, word) for at, word in enumerate(self.words[:-1]) if not word[0].isalpha()]
         marks = Counter(word[0] for _, word in odd if _MARK.match(word))
         number = 0
@@ -203,12 +216,13 @@ class _Words:
                 self.cut(at)
 
     def _is_dash(self, at: int) -> bool:
+        """Whether this mark is a dash and no bullet: in a range, before an answer, or after a relative."""
         before = self.lower[at - 1]
         is_range = self.words[at + 1][0].isdigit() and (before[-1:].isdigit() or self.words[at] == ">")
         return is_range or bool(_VERDICT.match(self.text, self.starts[at])) or names_relative(before, 0, len(before))
 
     def cut_at_fields(self) -> None:
-        """A box stands before its item, unless the line ends with one."""
+        """Start a line at each field of a form. A box belongs to the item after it, unless the line ends with a box."""
         trails = False
         for at in range(len(self.words) - 1, 0, -1):
             if self.gaps[at + 1] != " " or at + 1 == len(self.words):
@@ -220,7 +234,7 @@ class _Words:
                 self.cut(at)
 
     def cut_at_capitals(self, places: Iterable[int]) -> None:
-        """Where a line may have ended with no full stop, a capital that is no name's opens the next."""
+        """Start a line at each of these words whose capital suggests that a line ended without a full stop."""
         for at in places:
             word, before = self.words[at], self.words[at - 1]
             if (
@@ -242,7 +256,7 @@ class _Words:
         word = self.words[at]
         is_staged = at > 0 and self.lower[at - 1] in _SCALES
         is_whole = (word[-1].isalnum() or word[-1] in ")%") and not (is_staged or self.is_led(at + 1))
-        return is_whole and (not word.istitle() or self._is_marked(at))
+        return is_whole and (not word.istitle() or self._is_hash_heading(at))
 
     def _is_name(self, at: int) -> bool:
         """Whether this word would have its capital in the middle of a line too."""
@@ -254,7 +268,7 @@ class _Words:
             return not (self.words[at - 1].islower() and (word.endswith(":") or self._heads_list(at, 2)))
         return self._is_in_prose(at) and not self._heads_list(at, _LONGEST_LABEL)
 
-    def _is_marked(self, at: int) -> bool:
+    def _is_hash_heading(self, at: int) -> bool:
         """Whether this word is a problem's whole heading, as in "# Anemia Iron was given"."""
         rest = self.words[at + 2 : at + 5]
         is_sentence = len(rest) == 3 and all(word.islower() for word in rest) and rest[0] not in ("with", "type", "due")
@@ -268,6 +282,7 @@ class _Words:
         return False
 
     def _is_in_prose(self, at: int) -> bool:
+        """Whether an earlier word of this sentence, such as "she" or "was", makes it prose."""
         for earlier in range(at - 1, max(-1, at - _LONGEST_CLAUSE), -1):
             if self.lower[earlier] in words_that_are("prose"):
                 return True

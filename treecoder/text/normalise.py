@@ -1,4 +1,4 @@
-"""Undo what an editor, a web page or an export did to a note's characters, and keep the way back."""
+"""Undoes what an editor, a web page or an export did to a note's characters, and maps offsets back to the original."""
 
 import html
 import re
@@ -32,12 +32,15 @@ _BOXES = (
     ("[■◼⬛▣]", "[☐□◻⬜]"),
     ("[◉⦿⊙🔘⚫]|●(?= ?(?:Yes|No) ?(?:○|\\n|$))", "[○◯⚪]"),
 )
-"""A ticked box and an empty one. Each is a bullet or a blank in a note that lacks the other."""
+"""Patterns for a ticked box and an empty one.
+
+They count only if a note has both: alone, each is a bullet or a blank.
+"""
 _LEADER = re.compile(
     r"(?i)(?:[(\[]y(?:es)? ?(?:/|or) ?no?[)\]][ :?.…_]{0,80}|(?:\. ?\. ?\.|…|___|---)[ .…_-]{0,80})"
     r"(?=(?:yes|no|y|n|none|denies|negative|absent)_*[ \t]*(?:[\r\n;|]|$))"
 )
-"""What leads from a form's question to its answer."""
+"""What stands between a form's question and its answer: a row of dots, or "(yes/no)"."""
 _CELL = re.compile(
     r"(?<=[\w)?:])[ \t]{0,8}[\t|][ \t]{0,8}"
     r"(?=(?i:yes|no|y|n|none|denies|negative|absent)[ \t]{0,8}(?:[\r\n|]|$)|(?:Yes|No)\t(?![a-z]))"
@@ -47,7 +50,7 @@ _OTHER_QUESTION = re.compile(
     r"(?i)[\t|] ?(?:poa|present on admission|chronic|primary|principal|resolved|(?:un)?controlled|treated|new|hcc)"
     r"\?? ?(?:[\t|\r\n(]|$)"
 )
-"""A column under which "No" does not deny the condition."""
+"""A column's heading, such as "POA", under which "No" does not deny the condition."""
 _PLAIN = {
     "newline": "\n",
     "space": " ",
@@ -74,7 +77,7 @@ class Normalised:
 
 
 def _with_plain_forms(source: str) -> str:
-    """At the same offsets."""
+    """The note with its forms rewritten to use ☒, ☐ and colons. Every offset stays the same."""
     for ticked, empty in _BOXES:
         if re.search(empty, source) and re.search(ticked, source):
             source = re.sub(ticked, lambda box: "☒".ljust(len(box[0])), source)
@@ -89,6 +92,8 @@ def _as_colon(found: re.Match[str]) -> str:
 
 
 class _Rewritten:
+    """A text with each match of a pattern replaced by its plain form, and the way back to the original offsets."""
+
     def __init__(self, source: str, pattern: re.Pattern[str]) -> None:
         self._starts, self._source_spans = [-1], [(0, 0, 0)]
         pieces: list[str] = []
@@ -107,6 +112,7 @@ class _Rewritten:
         return self._source(start)[0], self._source(max(start, end - 1))[end > start]
 
     def _source(self, offset: int) -> tuple[int, int]:
+        """The span in the original that gave the character at this offset."""
         start, end, plain_end = self._source_spans[bisect_right(self._starts, offset) - 1]
         return (start, end) if offset < plain_end else (end + offset - plain_end, end + offset - plain_end + 1)
 

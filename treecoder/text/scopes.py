@@ -15,12 +15,12 @@ _ITEM, _LIST, _WORD = 1, 2, 3
 _FORWARD = {">": _ITEM, ">>": _LIST, "+": _WORD}
 _BACKWARD = {"<": _ITEM, "<<": _LIST, "=": _WORD}
 _MOST_CUES = 80
-"""A reach is settled within this many cues, which bounds the cost of a sentence."""
+"""The most later or earlier cues that are looked at to settle a reach, which bounds the cost of a sentence."""
 _PEOPLE = frozenset({"relative", "companion"})
 _PAUSES = frozenset({"comma", "and", "open"})
 _ENDS = frozenset({"end", "planned", "subject", "verb", "affirmed"})
 _GLUE = _PAUSES | _ENDS | {"cause", "with", "or", "close"}
-"""What a cue reaches across when it comes straight after it, as in "denies that he has"."""
+"""Kinds of cue that do not end a reach when they come straight after its cue, as in "denies that he has"."""
 _WORDING = {name: re.compile(pattern) for name, pattern in read_rows("text/reach.txt")}
 _CLOSES = re.compile(r" ?(?:$|[.,;)\]|])")
 _PATIENT = frozenset({"patient", "the patient", "pt", "i", "we", "you", "personal history", "in the patient"})
@@ -41,7 +41,10 @@ class Scope(NamedTuple):
     """Whether it bears only on what lies wholly inside it, as a prefix does."""
 
     def covers(self, start: int, end: int) -> bool:
-        """Never true of a span that holds the cue, which is then part of the condition's name."""
+        """Whether the cue bears on this span.
+
+        A cue inside the span does not, since it is part of the condition's name.
+        """
         if self.start < self.cue_start:
             return self.start < end <= self.cue_start and not (self.needs_whole and start < self.start)
         if self.kind == "gestation":
@@ -87,12 +90,14 @@ def _vocabulary() -> tuple[dict[str, _Reach], frozenset[str]]:
 
 
 def _meaning(key: str, text: str, after: int, end: int) -> _Reach | None:
+    """The meaning of a phrase that ends at `after`. It may have another when it closes its item."""
     meanings = _vocabulary()[0]
     closing = meanings.get(f"{key} END")
     return closing if closing and _CLOSES.match(text, after, end) else meanings.get(key)
 
 
 def _find_cues(text: str, start: int, end: int) -> list[_Cue]:
+    """The cues between two offsets, in order. The longest phrase wins."""
     beginnings = _vocabulary()[1]
     tokens = list(_TOKEN.finditer(text, start, end))
     cues: list[_Cue] = []
@@ -165,6 +170,7 @@ def _stands_alone(text: str, cue: _Cue, later: _Cue, after_no: bool) -> bool:
 
 
 def _ends_reach(text: str, cue: _Cue, later: _Cue) -> bool:
+    """Whether a later cue ends the forward reach of this one."""
     words = text[later.start : later.end]
     if later.kind == "turn":
         return True
@@ -226,7 +232,10 @@ def _ends_item(text: str, cue: _Cue, earlier: _Cue) -> bool:
 
 
 def _direct_person(text: str, cue: _Cue, start: int, end: int) -> _Cue:
-    """A person is a cue when the condition is theirs, and not when they tell of it or come along."""
+    """Give a person's cue its direction, if a condition is theirs.
+
+    One who only informs or accompanies reaches nothing.
+    """
     if _WORDING["informs"].match(text, cue.end, end):
         return cue
     before = text[max(start, cue.start - 40) : cue.start]

@@ -1,4 +1,4 @@
-"""Read a misspelt, broken or run-together word as the lexicon's. A real word is never changed."""
+"""Reads a misspelt, broken or run-together word as the lexicon's word. A real word is never changed."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from treecoder.wordlists import read_rows
 
 _SHORTEST, _LONG, _LONGEST = 6, 11, 30
 _ANY_EDIT = 9
-"""In a shorter word, another consonant usually makes another word: a name, a brand or shorthand."""
+"""From this length, any letter may be mistyped. In a shorter word, another consonant usually makes a real name."""
 _VOWELS = "aeiouy"
 _NO_VOWELS = str.maketrans("", "", _VOWELS)
 _PREFIX = re.compile(r"hyper|hypo|brady|tachy|[a-z]{3,}o")
@@ -24,7 +24,7 @@ _ENDINGS = frozenset(
 _UNHEARD = re.compile(r"(?<![pt])h|([a-z])(?=\1)")
 
 
-class Speller:
+class SpellingCorrector:
     def __init__(self) -> None:
         rows = (*read_rows("lexicon/*.txt"), *read_rows("lexicon/conditions/*.txt"))
         self._lexicon = "\n".join(map("\n".join, rows)).lower().replace("-", " ")
@@ -36,31 +36,32 @@ class Speller:
         self._by_sound: dict[str, set[str]] = defaultdict(set)
         for form in set(map(form_of, written)):
             self._by_sound[_sound(form)].add(form)
-        self._meant = lru_cache(maxsize=1 << 14)(self._reading)
+        self._correction = lru_cache(maxsize=1 << 14)(self._correct)
 
-    def mended(self, tokens: list[Token], text: str) -> list[Token]:
+    def corrected(self, tokens: list[Token], text: str) -> list[Token]:
+        """The tokens, with broken words joined and misspelt ones replaced."""
         written = [text[start:end].lower() for _, start, end in tokens]
         pairs = list(map(add, written, written[1:]))
         joined = {3: list(map(add, pairs, written[2:])), 2: pairs}
         unknown = {form for form, _, _ in tokens}.difference(self._real)
         if self._long.isdisjoint(pairs + joined[3]) and all(len(form) < _SHORTEST - 1 for form in unknown):
             return tokens
-        mended: list[Token] = []
+        corrected: list[Token] = []
         at = 0
         while at < len(tokens):
             form, start, end = tokens[at]
             for count, wholes in joined.items():
                 if at < len(wholes) and wholes[at] in self._long and self._is_broken(tokens[at : at + count], text):
-                    mended.append((form_of(wholes[at]), start, tokens[at + count - 1][2]))
+                    corrected.append((form_of(wholes[at]), start, tokens[at + count - 1][2]))
                     break
             else:
                 count = 1
                 if form in self._real or not _may_be_misspelt(form, text[start:end]):
-                    mended.append(tokens[at])
+                    corrected.append(tokens[at])
                 else:
-                    mended += ((each, start, end) for each in self._meant(form, written[at]))
+                    corrected += ((each, start, end) for each in self._correction(form, written[at]))
             at += count
-        return mended
+        return corrected
 
     def _is_broken(self, pieces: list[Token], text: str) -> bool:
         """Whether they spell one word: "fi brillation" and "pneu-monia" do, "a trial" and "post-operative" do not."""
@@ -74,8 +75,8 @@ class Speller:
             return not self._known.issuperset(forms)
         return not self._real.issuperset(forms) or bool(_PREFIX.fullmatch(forms[0]))
 
-    def _reading(self, form: str, written: str) -> tuple[str, ...]:
-        """The one word that it can stand for, or the two that it runs together, or else itself."""
+    def _correct(self, form: str, written: str) -> tuple[str, ...]:
+        """The one lexicon word that a form can stand for, or the two that it runs together, or else the form itself."""
         for cut in range(3, len(form) - 2):
             first, second = form[:cut], form[cut:]
             if first in self._known and second in self._known and f" {first} {second}" in self._lexicon:
@@ -106,18 +107,21 @@ class Speller:
 
 
 def _may_be_misspelt(form: str, written: str) -> bool:
-    """Not a short word, nor shorthand, nor a form with "non" or the like, which the tokens have already joined."""
+    """False for short words, shorthand, expansions of short forms, and words that were joined to a prefix."""
     is_word = form.isalpha() and "-" not in written and " " not in written and form[:4] == written[:4].lower()
     return is_word and _SHORTEST + written.isupper() <= len(written) <= _LONGEST
 
 
 def _sound(form: str) -> str:
-    """Without what spellers cannot hear, so that "hemmoroid" meets "hemorrhoid" and "Chron" meets "Crohn"."""
+    """The form without doubled letters or a silent h, so that "Chron" and "Crohn" are equal."""
     return form[0] + _UNHEARD.sub("", form)[1:]
 
 
 def _edits(word: str) -> Iterator[str]:
-    """Each word one slip away. The ends stay: "afebrile" is not "febrile", nor "meningitic" "meningitis"."""
+    """Each string one typing slip away.
+
+    The first and last letters stay: "afebrile" is not "febrile", nor "meningitic" "meningitis".
+    """
     yield from (word + added for added in ascii_lowercase)
     for at in range(1, len(word)):
         before, letter, after = word[:at], word[at : at + 1], word[at + 1 :]

@@ -1,4 +1,4 @@
-"""Turn text into concepts, so that "renal calculi", "kidney stone" and "nephrolithiasis" all read the same."""
+"""Turns text into concepts, so that "renal calculi", "kidney stone" and "nephrolithiasis" all read the same."""
 
 import re
 from bisect import bisect_left
@@ -9,12 +9,15 @@ import msgspec
 
 from treecoder.text.abbreviations import Expander, Token, definitions
 from treecoder.text.forms import CONNECTORS, NEGATIONS, Connector, forms_of, stem
-from treecoder.text.spelling import Speller
+from treecoder.text.spelling import SpellingCorrector
 from treecoder.wordlists import expand, read_rows
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
+    """One word of a text, at three levels of normalisation. A compound or a short form gives several, with one span."""
+
     concept: str
+    """The stem of `sense`. Terms are matched on this."""
     sense: str
     """The word after synonyms and before stemming, which tells "depressed" from "depression"."""
     form: str
@@ -22,11 +25,12 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     start: int
     end: int
     connector: Connector
+    """What joins it to the word before. Joining words are not `Word`s themselves."""
 
 
 NEGATION = "no"
 SIDES = {stem(side): side for side in ("left", "right", "bilateral")}
-_PAIR = ("left", "right")
+LEFT_AND_RIGHT = frozenset({"left", "right"})
 
 _TWO_WORD_CONNECTORS = {
     ("secondary", "to"): Connector.BECAUSE,
@@ -74,8 +78,8 @@ def _with_spinal_regions(tokens: list[Token], text: str) -> list[Token]:
     return tokens
 
 
-def _counted(tokens: list[Token], text: str) -> list[Token]:
-    """Say "multiple" where a plural picks the code, as it does for fractured ribs."""
+def _with_multiple(tokens: list[Token], text: str) -> list[Token]:
+    """Add "multiple" where a plural picks the code, as it does for fractured ribs."""
     if _BROKEN.isdisjoint(map(itemgetter(0), tokens)):
         return tokens
     counted: list[Token] = []
@@ -87,7 +91,7 @@ def _counted(tokens: list[Token], text: str) -> list[Token]:
 
 
 def _label(named: str, form: str, following: str) -> str | None:
-    """The one name of "stage IV" and "stage 4", if this word is such a label."""
+    """One name for "stage IV" and "stage 4", if `form` is such a label after the word `named`."""
     label = _LABEL.fullmatch(form)
     if not label or (named in _UNSAID_SCALE and (not label[1] or _AMOUNT.match(following))):
         return None
@@ -96,7 +100,7 @@ def _label(named: str, form: str, following: str) -> str | None:
 
 
 class Normaliser:
-    """Reads text as `Word`s. The tree's terms and a note go through the same steps, so they meet."""
+    """Reads text as `Word`s. Terms and notes go through the same steps, so their concepts can be compared."""
 
     def __init__(self) -> None:
         synonyms, parts = read_rows("lexicon/synonyms.txt"), dict(read_rows("lexicon/word-parts.txt"))
@@ -109,16 +113,17 @@ class Normaliser:
         self.broader = lru_cache(maxsize=1 << 14)(self._broader)
 
     def words(self, text: str, start: int = 0, end: int | None = None) -> list[Word]:
-        """A note's words, which may be misspelt, and which may use short forms of the note's own."""
+        """A note's words, with spelling corrected and the note's own short forms written out."""
         tokens = self._expander.tokens(text, start, len(text) if end is None else end, defined=definitions(text))
-        return self._read(_counted(self._speller.mended(tokens, text), text), text)
+        return self._read(_with_multiple(self._spelling.corrected(tokens, text), text), text)
 
     def term_words(self, text: str) -> list[Word]:
+        """The words of a title or a listed phrase, whose spelling is trusted."""
         return self._read(self._expander.tokens(text, 0, len(text), defined={}), text)
 
     @cached_property
-    def _speller(self) -> Speller:
-        return Speller()
+    def _spelling(self) -> SpellingCorrector:
+        return SpellingCorrector()
 
     def _read(self, tokens: list[Token], text: str) -> list[Word]:
         tokens = _with_spinal_regions(tokens, text)
@@ -149,7 +154,7 @@ class Normaliser:
                     if phrase in self._synonyms:
                         form, last, at = phrase, following[-1][2], at + len(following) - 1
                         break
-                if form in _PAIR and words and words[-1].form in _PAIR and connector == Connector.AND:
+                if form in LEFT_AND_RIGHT and words and words[-1].form in LEFT_AND_RIGHT and connector == Connector.AND:
                     connector = Connector.NONE  # "left and right" is one qualifier, not a list
                 for concept, sense in self._senses(form):
                     words.append(Word(concept, sense, form, first, last, connector))
@@ -159,6 +164,7 @@ class Normaliser:
 
     @cached_property
     def _wholes(self) -> dict[str, list[frozenset[str]]]:
+        """For each body part in broader.txt, the concepts of each site that it lies in."""
         wholes: dict[str, list[frozenset[str]]] = {}
         for whole, listed in read_rows("lexicon/broader.txt"):
             for part in expand(listed):
@@ -177,6 +183,7 @@ class Normaliser:
         return frozenset(word.concept for word in self.term_words(text))
 
     def _senses_of(self, form: str) -> tuple[tuple[str, str], ...]:
+        """The concept and the sense of each word that a form stands for."""
         if form in NEGATIONS:
             return ((NEGATION, NEGATION),)
         senses = self._synonyms.get(form, form).split()
@@ -190,6 +197,7 @@ class Normaliser:
         return [form]
 
     def _roots(self, letters: str) -> str | None:
+        """The meanings of the roots that make up these letters, or None if some are no root."""
         for length in range(len(letters), 1, -1):
             if meaning := self._root_meanings.get(letters[:length]):
                 rest = letters[length:]

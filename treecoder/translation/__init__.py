@@ -1,4 +1,4 @@
-"""From a result in ICD-10 to one in ICD-9-CM."""
+"""Translates a result from ICD-10 to ICD-9-CM."""
 
 from treecoder.translation.translator import Translator
 

@@ -1,4 +1,4 @@
-"""Find an ICD-9-CM code by its name, by an ICD-10 code or phrase that leads to it, or by words of its title."""
+"""Looks up ICD-9-CM codes by number, by an ICD-10 code or phrase that leads to them, or by words of their title."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,14 @@ from treecoder.translation.wording import NoteWords
 
 
 def look_up_icd9(query: str, in_icd10: Callable[[], list[Node]], procedures: bool = False) -> list[Node]:
-    """Best first, and diagnoses before procedures unless only those are wanted."""
+    """The matching codes, best first.
+
+    `in_icd10` gives the query's matches in ICD-10, and `procedures` leaves out diagnoses.
+    """
     trees = [load_ontology(icd9.PROCEDURES if procedures else icd9.DIAGNOSES)]
-    with suppress(SetupError):
-        trees += [] if procedures else [load_ontology(icd9.PROCEDURES)]
+    if not procedures:
+        with suppress(SetupError):  # the titles of procedures are optional
+            trees.append(load_ontology(icd9.PROCEDURES))
     if named := [node for tree in trees if (node := tree.get(query.rstrip("*")))]:
         return named
     if re.fullmatch(r"[\d.]+", query.strip()):

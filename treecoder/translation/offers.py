@@ -15,11 +15,13 @@ from treecoder.wordlists import expand, read_rows
 
 _MOST_OPTIONS = 20
 _BOTH_WAYS, _EXACT, _IN_PART = 0.5, 1.0, -1.5
+"""Added to a code's score if both GEMs give it, if it is flagged exact, or if it needs other ICD-10 codes too."""
 _WORTH_ADDING = 0.1
-"""A further code of a combination is added if the note bears all of it out."""
+"""The bonus for each further code of a combination whose whole title the note supports."""
 _SLACK = 1.0
-"""How much further off than the nearest a stand-in may be."""
+"""How much more distant than the nearest stand-in another may be."""
 _CHARACTER_COSTS = {PART: 3.0, APPROACH: 1.0}
+"""The distance between two procedure codes, for each character in which they differ."""
 _OTHER_CHARACTER = 0.5
 _REPAIR = "Q"
 _LEAVES_OPEN = re.compile(r"unspecified|other|not elsewhere", re.IGNORECASE)
@@ -27,25 +29,26 @@ _LEAVES_OPEN = re.compile(r"unspecified|other|not elsewhere", re.IGNORECASE)
 
 @dataclass(eq=False)
 class Offer:
-    """One ICD-10 code on its way."""
+    """The ICD-9-CM options for one ICD-10 code, and the choice among them."""
 
     source: Node
     wording: Wording
     scenarios: list[list[list[Node]]] = field(default_factory=list)
-    """It becomes one of these, with a code from each of that one's lists."""
+    """The ways to translate it. The chosen one gives a code from each of its lists."""
     rivals: list[Node] = field(default_factory=list)
-    """They may take the first list's place, if the note says all that they do."""
+    """Codes that may replace the choice from a scenario's first list, if the note supports their whole title."""
     leanings: dict[Node, float] = field(default_factory=dict)
-    """How far the GEMs favour each code."""
+    """How much the GEMs favour each code."""
     is_settled: bool = False
-    """A convention named the very words that the note has."""
+    """Whether a convention matched the note's own words, so that no rival may replace its code."""
     picks: Mapping[Node, float] = field(default_factory=dict)
+    """The judge's probability for each option that it picked."""
     chosen: list[Node] = field(default_factory=list)
     """Empty if ICD-9-CM has no equivalent."""
 
     @property
     def options(self) -> tuple[Node, ...]:
-        """What a judge is shown, or nothing if there is no choice."""
+        """The codes to show a judge. Empty if there is nothing to choose."""
         offered = {*self.rivals, *(node for scenario in self.scenarios for listed in scenario for node in listed)}
         if len(offered) <= min(map(len, self.scenarios), default=0):
             return ()
@@ -53,7 +56,7 @@ class Offer:
         return tuple(sorted({*best, *self.chosen}, key=lambda node: node.index))
 
     def choose(self, picks: Mapping[Node, float]) -> None:
-        """Take the codes that a judge picked, as far as they go, and otherwise those that the words favour."""
+        """Set `chosen`. The judge's `picks` come first, and the note's words decide what those leave open."""
 
         def worth(chosen: list[Node]) -> tuple[float, float]:
             rest = (self.wording.fit(node).unsaid for node in chosen[1:])
@@ -64,6 +67,7 @@ class Offer:
         self.chosen = max(map(self._within, self.scenarios), key=worth, default=[])
 
     def _within(self, scenario: list[list[Node]]) -> list[Node]:
+        """The best code from each of a scenario's lists."""
         chosen = []
         for at, listed in enumerate(scenario):
             rivals = [] if at else [node for node in self.rivals if not any(node in each for each in scenario)]
@@ -76,7 +80,7 @@ class Offer:
         return chosen
 
     def _rank(self, node: Node) -> tuple[float, int]:
-        """Of two that fit alike the later is the plainer, as the unspecified code ends in 9."""
+        """Sorts the best fit first. A tie goes to the later code, since an unspecified one ends in 9."""
         return -round(self.wording.fit(node).score + self.leanings.get(node, 0), 3), -node.index
 
 
@@ -87,9 +91,20 @@ class Volume:
         self.tree, self.gem = tree, gem
 
     def offer(self, source: Node, wording: Wording) -> Offer:
-        """It comes with what the note's words alone choose."""
-        offer, rivals = Offer(source, wording), []
-        for code, distance in self._stand_ins(source).items():
+        """The options for an ICD-10 code, with the choice that the note's words alone make."""
+        offer = Offer(source, wording)
+        rivals = self._add_gem_rows(offer) + self._apply_convention(offer)
+        offer.choose({})
+        if chosen := offer.chosen:
+            rivals += (node for node in _relatives(chosen[0], source) if wording.says_more(node, chosen[0]))
+            offer.rivals = [node for node in dict.fromkeys(rivals) if node not in chosen]
+            offer.choose({})
+        return offer
+
+    def _add_gem_rows(self, offer: Offer) -> list[Node]:
+        """Fill in the offer's scenarios and leanings. Gives the codes of the backward GEM, as possible rivals."""
+        rivals = []
+        for code, distance in self._stand_ins(offer.source).items():
             forward = [[self._nodes(listed) for listed in scenario] for scenario in self.gem.scenarios(code)]
             backward = self._nodes(self.gem.sources(code))
             in_part = [] if forward else self._nodes(whole for whole, _ in self.gem.combinations(code))
@@ -101,27 +116,32 @@ class Volume:
             for node in (node for scenario in forward for listed in scenario for node in listed):
                 leaning = _EXACT * (node in exact) + (_BOTH_WAYS if node in backward else _IN_PART * (node in in_part))
                 offer.leanings[node] = max(leaning - distance, offer.leanings.get(node, leaning - distance))
-        for rule in _conventions(source):
+        return rivals
+
+    def _apply_convention(self, offer: Offer) -> list[Node]:
+        """Replace the scenarios by the first convention that applies. Gives the displaced codes, as possible rivals."""
+        for rule in _conventions(offer.source):
             ruled = [self._nodes(listed.split()) for listed in rule.targets]
-            if all(ruled) and (not rule.phrases or any(map(wording.says, rule.phrases))):
-                rivals += (node for scenario in offer.scenarios for node in scenario[0])
+            if all(ruled) and (not rule.phrases or any(map(offer.wording.says, rule.phrases))):
+                displaced = [node for scenario in offer.scenarios for node in scenario[0]]
                 offer.scenarios, offer.is_settled = [ruled] if ruled else [], bool(rule.phrases)
-                break
-        offer.choose({})
-        if chosen := offer.chosen:
-            rivals += (node for node in _relatives(chosen[0], source) if wording.says_more(node, chosen[0]))
-            offer.rivals = [node for node in dict.fromkeys(rivals) if node not in chosen]
-            offer.choose({})
-        return offer
+                return displaced
+        return []
 
     def _stand_ins(self, source: Node) -> dict[str, float]:
-        """The codes of the GEMs that speak for this one, each with how far off it is. They date from 2018."""
+        """The mapped ICD-10 codes to use for this one, each with its distance.
+
+        The GEMs date from 2018, so a newer code has no rows of its own.
+        """
         found = (_near_procedures if isinstance(source, Procedure) else _near_diagnoses)(source, self.gem)
         nearest = min(found.values(), default=0)
         return {code: distance for code, distance in found.items() if distance <= nearest + _SLACK}
 
     def combinations(self, offers: Sequence[Offer]) -> dict[Node, list[Offer]]:
-        """The ICD-9-CM codes that say several of these at once, each with those. It becomes an option of theirs."""
+        """Each ICD-9-CM code that covers several of these offers at once, with those offers.
+
+        It is added to their rivals.
+        """
         by_code = {offer.source.code.replace(".", ""): offer for offer in offers if offer.chosen}
         found: dict[Node, list[Offer]] = {}
         for whole, scenario in (each for code in by_code for each in self.gem.combinations(code)):
@@ -134,19 +154,23 @@ class Volume:
         return found
 
     def _nodes(self, codes: Iterable[str]) -> list[Node]:
-        """A GEM may name codes that the titles lack."""
+        """The billable nodes for these codes. A GEM may name codes that the titles lack."""
         return [node for node in map(self.tree.get, dict.fromkeys(codes)) if node and node.billable]
 
 
 def _relatives(node: Node, source: Node) -> Iterable[Node]:
-    """Where more detail may lead: anywhere in the category if a code leaves something open, else to a last digit."""
+    """The codes that more detail may lead to: the whole category if a title leaves something open, else the
+    subcategory.
+    """
     if isinstance(source, Procedure) or _LEAVES_OPEN.search(f"{source.title} {node.title}"):
         return node.path[1].leaves()
     return node.path[2].leaves() if len(node.path) > 2 else ()
 
 
 def _near_diagnoses(source: Node, gem: Gem) -> dict[str, float]:
-    """The code that a newer one was split from, or else the nearest "other" or "unspecified" code."""
+    """Stand-ins for a diagnosis: itself, the code that it was split from, or the nearest "other" or "unspecified"
+    codes.
+    """
     own = source.code.replace(".", "")
     code = own if own in gem else predecessor(source.code).replace(".", "")
     for length in range(len(code), 2, -1):
@@ -160,7 +184,10 @@ def _near_diagnoses(source: Node, gem: Gem) -> dict[str, float]:
 
 
 def _near_procedures(source: Node, gem: Gem) -> dict[str, float]:
-    """The codes of its table, or else the repairs of its body system. The GEM from ICD-9-CM reaches only some."""
+    """Stand-ins for a procedure: itself, the mapped codes of its table, or the repairs of its body system.
+
+    The backward GEM, which may be the only one added, reaches only some codes.
+    """
     code = source.code
     if gem.scenarios(code) or gem.has_no_equivalent(code):
         return {code: 0}
@@ -171,6 +198,10 @@ def _near_procedures(source: Node, gem: Gem) -> dict[str, float]:
 
 
 class _Convention(NamedTuple):
+    """A line of diagnoses.txt or procedures.txt: the `targets` for some ICD-10 codes, if the note has one of the
+    `phrases`.
+    """
+
     sources: re.Pattern[str]
     phrases: tuple[str, ...]
     targets: tuple[str, ...]

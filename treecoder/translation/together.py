@@ -1,4 +1,4 @@
-"""ICD-9-CM's rules on codes that stand together in one note. Each changes what the offers have chosen."""
+"""ICD-9-CM's rules for codes that are reported together. Each rule changes the offers' `chosen` codes in place."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,11 +20,11 @@ _COVERED = {
     r"995\.2[09]": r"(?!995\.2)\d.*",  # an adverse effect is coded by its nature, if that is known
     r"401\.\d": r"40[2-5]\..*",
 }
-"""A code, and the codes beside which it says nothing more."""
+"""Patterns for a code, and for the codes that make it redundant."""
 
 
 def combine(combinations: Mapping[Node, Sequence[Offer]]) -> None:
-    """One code takes the place of several, if the judge picked it or its title fits as well as one of theirs."""
+    """Replace several codes by their combination, if the judge picked it or it fits as well as the worst of them."""
 
     def margin(whole: Node) -> float:
         members = combinations[whole]
@@ -43,7 +43,7 @@ def combine(combinations: Mapping[Node, Sequence[Offer]]) -> None:
 
 
 def settle_fifth_digits(offers: Sequence[Offer], tree: Ontology) -> None:
-    """The whole encounter decides whether diabetes is controlled, and whether there was a delivery."""
+    """Set the fifth digits that depend on the whole encounter: uncontrolled diabetes, and the obstetric episode."""
     codes = [node.code for offer in offers for node in offer.chosen]
     is_uncontrolled = any(map(_UNCONTROLLED.fullmatch, codes))
     is_delivery = any(code.startswith("V27") for code in codes)
@@ -66,7 +66,10 @@ def settle_fifth_digits(offers: Sequence[Offer], tree: Ontology) -> None:
 
 
 def drop_covered(offers: Sequence[Offer]) -> dict[Node, Node]:
-    """Gives each code that another makes needless, with that other. An offer left with none takes the other."""
+    """Remove each redundant code, and give it with the code that covers it.
+
+    An offer left empty takes the covering code.
+    """
     nodes = [node for offer in offers for node in offer.chosen]
     covered = {
         node: other

@@ -19,10 +19,11 @@ _NO_EQUIVALENT = "ICD-9-CM has no code for it."
 
 
 class Translator:
-    """Raises `SetupError` if CMS's files have not been added."""
+    """Translates results into ICD-9-CM. Making one raises `SetupError` if CMS's files have not been added."""
 
     def __init__(self, procedures: bool = False) -> None:
         releases = list(_FIELDS) if procedures else [icd9.DIAGNOSES]
+        """The ICD-9-CM releases, by the field of a result that names each."""
         self._volumes = [Volume(load_ontology(release), load_gem(release)) for release in releases]
         self.releases = {_FIELDS[release][0]: release for release in releases}
         """The fields of a result that name them."""
@@ -42,6 +43,7 @@ class Translator:
 
 
 def _ask(judge: Judge, case: Case, reported: Sequence[tuple[Code, Offer]]) -> Usage:
+    """Put each choice to the judge, in one round, and choose again with its picks."""
     questions = {}
     for code, offer in reported:
         if options := offer.options:
@@ -56,7 +58,7 @@ def _ask(judge: Judge, case: Case, reported: Sequence[tuple[Code, Offer]]) -> Us
 
 
 class _Part:
-    """A result's diagnoses, or its procedures."""
+    """The translation of a result's diagnoses, or of its procedures."""
 
     def __init__(self, volume: Volume, result: Result, words: NoteWords) -> None:
         self._volume, self._words = volume, words
@@ -67,7 +69,7 @@ class _Part:
         self._combinations = volume.combinations([offer for _, offer in self.reported])
 
     def finish(self) -> dict[str, list[Code]]:
-        """The reported codes, the dropped ones and the runners-up, by their fields."""
+        """The translated lists of reported codes, dropped codes and runners-up, by their field in a result."""
         offers = [offer for _, offer in self.reported]
         together.combine(self._combinations)
         together.settle_fifth_digits(offers, self._volume.tree)
@@ -83,13 +85,16 @@ class _Part:
         return dict(zip(self._names, lists, strict=True))
 
     def _offers(self, codes: Sequence[Code]) -> list[tuple[Code, Offer]]:
-        """A model's code that never reached the tree has none."""
+        """An offer for each billable code. A model's invalid code gets none."""
         nodes = ((code, self._source.first_billable(code.code)) for code in codes)
         offer, wording = self._volume.offer, self._words.wording
         return [(code, offer(node, wording(node, code.evidence))) for code, node in nodes if node]
 
     def _merged(self, offers: Sequence[tuple[Code, Offer]]) -> dict[Node, Code]:
-        """Each ICD-9-CM code once, with the evidence and reasons of all it came from, and the rest of the likeliest."""
+        """One entry for each ICD-9-CM code.
+
+        It has the evidence and reasons of all its ICD-10 codes, and the other fields of the likeliest.
+        """
         sources: dict[Node, list[Code]] = {}
         for code, offer in offers:
             for node in offer.chosen:
@@ -108,12 +113,12 @@ class _Part:
         return merged
 
     def _blank(self, code: Code) -> Code:
-        """It keeps its words and loses its code, which could pass for one of ICD-9-CM's."""
+        """An entry with no translation. Its code is emptied, so that nobody takes it for an ICD-9-CM code."""
         reasons = self._reasons([code]) if code.code else code.reasons
         return code.model_copy(update={"code": "", "path": [], "reasons": reasons})
 
     def _reasons(self, codes: Sequence[Code]) -> list[Reason]:
-        """The origin comes first, since the other reasons speak of that code."""
+        """A reason that names the ICD-10 codes, then their own reasons, which speak of those codes."""
         named = " and ".join(f"{code.code} ({code.description})" for code in codes)
         origin = Reason(action="changed", text=f"From {self._source.system} {named}.")
         return [origin, *(reason for code in codes for reason in code.reasons)]

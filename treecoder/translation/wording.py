@@ -19,18 +19,20 @@ _SILENT = re.compile(
     r"|\bor not applicable|\bcondition or complication|\bnot due to\b.*|\bnonspecific\b",
     re.IGNORECASE,
 )
-"""Defaults of ICD-9-CM, and words of its titles that no note has."""
+"""The parts of ICD-9-CM's titles that a note need not say: defaults, and phrases that no note has."""
 _VAGUE = "disease disorder condition complication site part type specified other unspecified not mention procedure"
 _NEAR = 6
-"""In words."""
+"""How many words on each side of the evidence count as around it."""
 _MOST_MENTIONS = 8
 _CITED, _AROUND, _IMPLIED, _UNSAID = 1.0, 0.7, 0.4, -0.9
+"""The score for a title's concept that is in the evidence, around it, in the ICD-10 title, or nowhere."""
 _ELSEWHERE = 0.5
-"""A word that only the rest of the note has is doubted this much less."""
+"""An unsaid concept costs this much less if the note has it somewhere else."""
 _CATCH_ALL = re.compile(r"^(?:Other|Unspecified)\b|, (?:unspecified|not elsewhere classified)$")
 _HEADING = 0.4
-"""The same for the words of a catch-all title, which head a group and claim little."""
+"""The cost of unsaid concepts is multiplied by this for a catch-all title, whose words only name a group."""
 _OTHER, _UNSPECIFIED, _WRONG = -0.4, 0.2, -5.0
+"""Added for an "other" title, for an "unspecified" one, and for one that the patient or the procedure rules out."""
 _ADULT = 18
 
 
@@ -39,7 +41,7 @@ class Fit(NamedTuple):
     said: frozenset[str]
     """The title's concepts that the evidence, or the words around it, give."""
     implied: frozenset[str]
-    """Those that the ICD-10 title gives."""
+    """The title's concepts that the ICD-10 title or the patient gives."""
     unsaid: frozenset[str]
 
 
@@ -73,25 +75,32 @@ class Wording:
         return phrase in _facts(self._note.document.patient) or normaliser().concepts(phrase) <= self.around
 
     def fit(self, node: Node) -> Fit:
-        """That of the title's best reading. "Other" needs something said that no title has, so it loses a tie."""
+        """The fit of the title's best reading.
+
+        An "other" title loses a tie, since it needs a condition that no title names.
+        """
         is_other = titles.is_residual(node.title) and not any(titles.is_residual(each.title) for each in self._sources)
         lean = _OTHER * is_other + _UNSPECIFIED * ("nspecified" in node.title)
         lean += _WRONG * _is_for_others(node, self._note.document.patient)
-        doubt = _UNSAID * (_HEADING if _CATCH_ALL.search(node.title) else 1)
-        best = max((self._fit(needed, doubt) for needed in _readings(node)), key=lambda fit: fit.score)
+        unsaid_cost = _UNSAID * (_HEADING if _CATCH_ALL.search(node.title) else 1)
+        best = max((self._fit(needed, unsaid_cost) for needed in _readings(node)), key=lambda fit: fit.score)
         return best._replace(score=best.score + lean)
 
-    def _fit(self, needed: frozenset[str], doubt: float) -> Fit:
+    def _fit(self, needed: frozenset[str], unsaid_cost: float) -> Fit:
         said, rest = needed & self.around, needed - self.around
         unsaid = rest - self._implied
         score = _CITED * len(said & self.cited) + _AROUND * len(said - self.cited) + _IMPLIED * len(rest - unsaid)
-        # The two systems word one thing differently, so each further word counts for less.
-        score += doubt * math.sqrt(len(unsaid) - _ELSEWHERE * len(unsaid & self._note.vocabulary))
+        # The two systems often word one thing differently, so each further unsaid concept costs less.
+        score += unsaid_cost * math.sqrt(len(unsaid) - _ELSEWHERE * len(unsaid & self._note.vocabulary))
         score += _WRONG * bool(needed & self._ruled_out)
         return Fit(score, said, needed & self._implied, unsaid)
 
     def says_more(self, node: Node, than: Node) -> bool:
-        """Whether the note bears out all of a title, which keeps what another has and adds what ICD-10 left out."""
+        """Whether `node` is a more detailed choice than `than`.
+
+        The note must support its whole title, which must keep what the other's has and add something that the ICD-10
+        title lacks.
+        """
         if titles.is_residual(node.title) and not titles.is_residual(than.title):
             return False
         fit, other = self.fit(node), self.fit(than)
@@ -112,7 +121,10 @@ class NoteWords:
         self.vocabulary = frozenset(word.concept for word in self._words)
 
     def concepts(self, mentions: Sequence[Mention], reach: int) -> frozenset[str]:
-        """Of the mentions' words, or with a `reach` of those beside them that are neither denied nor another code's."""
+        """The concepts of the mentions and of up to `reach` words on each side.
+
+        Words that are denied, or are another code's evidence, are left out.
+        """
         found = set()
         for mention in mentions:
             own, sentence = self._places(mention), mention.sentence

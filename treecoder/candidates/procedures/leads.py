@@ -1,4 +1,7 @@
-"""Find each place where a note names a procedure, or a root operation together with a body part."""
+"""Finds each place where a note names a procedure, or a root operation together with a body part.
+
+A category is a root operation on a body part: the first four characters of a code.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -15,11 +18,14 @@ from treecoder.text.forms import Connector
 from treecoder.text.words import Word
 
 _WIDEST_GAP = 7
+"""The most other words within a procedure's name."""
 _REACH = 14
 """The most words between an operation and its body part."""
-_MOST_LISTED, _MOST_CONTEXT, _MOST_REPEATS, _MOST_LEADS = 30, 40, 3, 50
-"""Of titles or diagnoses, of their terms, of one term in a sentence, and of one category's leads. With these, the work
-grows no faster than the note."""
+# These limits keep the work linear in the note's length.
+_MOST_LISTED = 30  # titles, and diagnoses
+_MOST_CONTEXT = 40  # terms taken from those
+_MOST_REPEATS = 3  # uses of one term in a sentence
+_MOST_LEADS = 50  # for one category
 _LONGEST_TITLE = 60
 _NARRATIVE = re.compile(r"\b(?:was|were|is|are|patient|we|i)\b")
 _DIAGNOSES = ("diagnoses", "admitting")
@@ -66,21 +72,24 @@ class Hit:
 
 
 class Lead(NamedTuple):
-    """One reason to think of a category."""
+    """One piece of evidence for a category: a procedure's name, or a root operation and a body part."""
 
     action: Hit
+    """The name, or the root operation."""
     site: Hit | None = None
     """The body part, unless the action's name implies it."""
     name: Name | None = None
     code: str = ""
-    """The one of its name's codes that leads here, perhaps from the other side."""
+    """The code among `name.codes` that gave this lead. It may be for the other side of the body."""
 
     @property
     def is_near(self) -> bool:
+        """Whether all its words are in one sentence."""
         return not self.site or self.site.sentence == self.action.sentence
 
     @property
     def distance(self) -> int:
+        """In words, from the operation to the body part."""
         if not self.site:
             return 0
         apart = max(self.site.first - self.action.last, self.action.first - self.site.last, 0)
@@ -95,11 +104,12 @@ class Lead(NamedTuple):
 
 
 def loosest(words: list[Word], first: int, last: int) -> Connector:
+    """The loosest connector between two words."""
     return max((word.connector for word in words[first + 1 : last + 1]), default=Connector.NONE)
 
 
 class Reading:
-    """What one note says in the words of ICD-10-PCS."""
+    """One note's hits and leads."""
 
     def __init__(self, document: Document, tree: ProcedureTree, terms: Terms) -> None:
         self.document, self._tree, self._terms = document, tree, terms
@@ -111,10 +121,10 @@ class Reading:
             islice((at for at, each in enumerate(sentences) if each.section in _DIAGNOSES), _MOST_LISTED)
         )
         self.values = [{value: hit for hit in hits for value in hit.term.values} for hits in self.hits]
-        """For each sentence, the values that it says."""
+        """For each sentence, the hit for each character's value that it says, such as an approach or a body part."""
         self.counts = Counter(value for values in self.values for value in values)
         self.leads: dict[Procedure, list[Lead]] = defaultdict(list)
-        """The strongest first."""
+        """Each category's leads, the strongest first."""
         context = [hit for at in sorted(self.titles | self.diagnoses) for hit in self.hits[at]]
         context = list({hit.wording: hit for hit in context if hit.term.values}.values())[:_MOST_CONTEXT]
         for at, hits in enumerate(self.hits):
@@ -132,7 +142,7 @@ class Reading:
         self.leads[category] = sorted(self.leads[category], key=self.strength, reverse=True)[:_MOST_LEADS]
 
     def strength(self, lead: Lead) -> float:
-        """A rough order of one category's leads. The model is shown the first."""
+        """A rough score that orders one category's leads. Most features come from the strongest."""
         action, site = lead.action, lead.site
         return (
             3 * (action.sentence in self.titles)
@@ -172,15 +182,18 @@ class Reading:
         return hits
 
     def _leads(self, hits: list[Hit], far: list[Hit]) -> Iterator[tuple[Procedure, Lead]]:
+        """The leads in one sentence's `hits`. A body part may also come from `far`, hits in other sentences."""
         sites = [hit for hit in hits if hit.term.values]
         for action in hits:
             operations = dict.fromkeys(value for value in action.term.values if value in self._terms.categories)
             for name in action.term.names:
                 for code in name.codes:
-                    if named := self._tree.get(code[: PART + 1]) or self._tree.get(code[:PART]):
-                        operations[named.values[OPERATION]] = None
-                    for category in (named.twins.values() or [named]) if named and len(named.code) > PART else ():
-                        yield category, Lead(action, None, name, code)
+                    if not (named := self._tree.get(code[: PART + 1]) or self._tree.get(code[:PART])):
+                        continue
+                    operations[named.values[OPERATION]] = None
+                    if len(named.code) > PART:
+                        for category in named.twins.values() or [named]:
+                            yield category, Lead(action, None, name, code)
             if not operations:
                 continue
             distances = sorted((-Lead(action, site).distance, at) for at, site in enumerate(sites))

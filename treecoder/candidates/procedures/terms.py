@@ -5,14 +5,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from treecoder.ontology.added_tables import added_table
-from treecoder.ontology.compiled import compile_once, stamp
+from treecoder.ontology.compiled import compiled_value, stamp
 from treecoder.ontology.pcs import (
     DEFINITIONS,
     INDEX,
@@ -49,9 +49,10 @@ class Source(IntEnum):
 
 
 class Name(msgspec.Struct, frozen=True, array_like=True):
-    """One procedure that a term names. Its codes are rivals, the likeliest first, and the index cuts most short."""
+    """One procedure that a term names."""
 
     codes: tuple[str, ...]
+    """The codes that it may be, the likeliest first. Those from CMS's index are mostly incomplete."""
     source: Source
 
 
@@ -61,14 +62,17 @@ class Term(msgspec.Struct, array_like=True):
     forms: set[str] = set()
     """Its words as they are written, in any of its wordings."""
     names: list[Name] = []
+    """The procedures that it names."""
     values: dict[str, Source] = {}
+    """The characters' values that it stands for (see `value_of`), each with the source that says so."""
 
 
 class Terms(msgspec.Struct):
     fingerprint: str
     by_concept: dict[str, list[Term]]
+    """Each term under its rarest concept."""
     categories: dict[str, dict[str, list[str]]]
-    """By root operation, then by body part, as values."""
+    """The codes of the categories, by the value of their root operation and then of their body part."""
 
 
 def load_terms(tree: ProcedureTree) -> Terms:
@@ -76,16 +80,14 @@ def load_terms(tree: ProcedureTree) -> Terms:
     sources = {part: path for part in (TABLES, INDEX, DEFINITIONS) if (path := added_table(part, year))}
     key = hashlib.sha256(f"{digest(*_RECIPE)} {[stamp(path) for path in sources.values()]}".encode()).hexdigest()[:16]
 
-    def write(draft: Path) -> None:
-        (draft / "terms.msgpack").write_bytes(msgspec.msgpack.encode(_compile(tree, sources, key)))
-
-    compile_once(folder := home("compiled") / f"terms-{tree.release}-{key}", write, f"Compiling release {tree.release}")
-    return _open(folder)
+    return _load(tree, tuple(sources.items()), key, home("compiled"))
 
 
 @cache
-def _open(folder: Path) -> Terms:
-    return msgspec.msgpack.decode((folder / "terms.msgpack").read_bytes(), type=Terms)
+def _load(tree: ProcedureTree, sources: tuple[tuple[str, Path], ...], key: str, compiled: Path) -> Terms:
+    make = partial(_compile, tree, dict(sources), key)
+    path = compiled / f"terms-{tree.release}-{key}" / "terms.msgpack"
+    return compiled_value(path, Terms, make, f"Compiling release {tree.release}")
 
 
 def _compile(tree: ProcedureTree, sources: dict[str, Path], fingerprint: str) -> Terms:
@@ -112,7 +114,8 @@ def _compile(tree: ProcedureTree, sources: dict[str, Path], fingerprint: str) ->
     for listed, phrases in read_rows("lexicon/procedures/named-*.txt"):
         name = Name(tuple(listed.split()), Source.LEXICON)
         for found in map(term, expand(phrases)):
-            found.names += [name] * (name not in found.names)
+            if name not in found.names:
+                found.names.append(name)
     roots = {part: parse_xml(path.read_bytes(), str(path)) for part, path in sources.items() if part != TABLES}
     for (_, _, label), phrases_of_key in key_terms(roots[DEFINITIONS]) if DEFINITIONS in roots else ():
         for phrase in phrases_of_key:
