@@ -12,8 +12,8 @@ from treecoder.guidelines.apply import apply_rules
 from treecoder.guidelines.worksheet import Worksheet
 from treecoder.judges.builtin.decision import is_weighed
 from treecoder.judges.builtin.descent import by_own_words
-from treecoder.judges.builtin.features import Reading, read
 from treecoder.judges.builtin.priors import phrases_in
+from treecoder.judges.builtin.reading import Reading, read
 from treecoder.ontology import Node
 from treecoder.questions import Candidate, Case
 from treecoder.result import Code

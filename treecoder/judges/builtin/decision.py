@@ -1,4 +1,4 @@
-"""How likely each of a note's codes is to be reported, and to come first."""
+"""Scores each of a note's codes: how likely it is to be reported, and to be the principal diagnosis."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from treecoder.candidates.network import probability
 from treecoder.candidates.scoring import by_node, discounted
 from treecoder.guidelines.status import Refusal
-from treecoder.judges.builtin.features import EXACT, OTHER_TIME, describe, read
+from treecoder.judges.builtin.features import NOT_DIAGNOSES, describe
 from treecoder.judges.builtin.priors import PRIOR_FEATURES, Priors
+from treecoder.judges.builtin.reading import EXACT, OTHER_TIME, read
 from treecoder.judges.builtin.rules import NOT_AT_DISCHARGE, refusals
 from treecoder.judges.builtin.studies import weigh_study
 from treecoder.judges.builtin.trees import Row, matrix
@@ -22,22 +23,26 @@ from treecoder.questions import Candidate, Case, Verdict
 from treecoder.text import Mention
 
 _UNLIKELY = Refusal("From where and how the note says it, a coder would hardly report it.", None)
-_NONE = -9.0
-"""The log-odds of a code that is not there."""
+_ABSENT = -9.0
+"""The log-odds that stand for a code that the note does not have."""
 
 
 class LogOdds(NamedTuple):
     reported: float
     first: float | None
+    """Of being the principal diagnosis."""
 
 
 def is_weighed(candidate: Candidate) -> bool:
-    """Most partial matches are too poor for any context to save."""
+    """Whether a candidate is worth scoring. Most partial matches are too poor for any context to save."""
     return candidate.exact or candidate.score >= 0.015
 
 
 def decide(case: Case, reached: Sequence[Candidate], shipped: Weights, fitted: Weights | None) -> list[Verdict]:
-    """A user's weights take what the shipped ones say as a feature."""
+    """The verdicts on the billable codes that the candidates `reached`.
+
+    A user's `fitted` weights take the shipped weights' answer as a feature.
+    """
     if fitted and fitted.network:
         return _by_format_1(case, reached, fitted)
     decision = Decision(case, reached, (fitted or shipped).priors, shipped if fitted else None)
@@ -45,7 +50,7 @@ def decide(case: Case, reached: Sequence[Candidate], shipped: Weights, fitted: W
 
 
 class Decision:
-    """A note's codes and their features, under one set of priors."""
+    """A note's codes and their features. With `base`, those weights' log-odds are features too."""
 
     def __init__(self, case: Case, reached: Sequence[Candidate], priors: Priors, base: Weights | None = None) -> None:
         codes, learnt = priors.with_learnt(by_node(reached), case)
@@ -57,15 +62,17 @@ class Decision:
         )
         described = list(describe(case, self.reading))
         self._rows, self.traits = [row for row, _ in described], [traits for _, traits in described]
-        self._base = Decision(case, reached, base.priors).log_odds(base) if base else {}
-        for node, row in zip(self.nodes, self._rows, strict=True) if base else ():
-            reported, first = self._base.get(node, (_NONE, _NONE))
-            row |= {"shipped": reported, "shipped first": first or 0}
+        self._base: dict[Node, LogOdds] = {}
+        if base:
+            self._base = Decision(case, reached, base.priors).log_odds(base)
+            for node, row in zip(self.nodes, self._rows, strict=True):
+                reported, first = self._base.get(node, (_ABSENT, _ABSENT))
+                row |= {"shipped": reported, "shipped first": first or 0}
 
     def rows(self, scores: Sequence[float]) -> Iterator[Row]:
-        """Each code's features, with its score by its traits and how that stands among the note's other codes."""
+        """Each code's named features, with its score from the linear model and how that compares with the others'."""
         nodes, ranked = self.nodes, sorted(range(len(scores)), key=lambda at: -scores[at])
-        diagnoses = [at for at in ranked if not nodes[at].groups & {"symptom", "lasting status", "external cause"}]
+        diagnoses = [at for at in ranked if not nodes[at].groups & NOT_DIAGNOSES]
         expected = float(probability(np.array(scores)).sum())
         places = {at: place for place, at in enumerate(ranked)}
         under: dict[Node | None, list[int]] = {}
@@ -74,7 +81,7 @@ class Decision:
                 under.setdefault(heading, []).append(at)
 
         def rival(among: list[int], at: int) -> float:
-            return next((scores[other] for other in among[:2] if other != at), _NONE)
+            return next((scores[other] for other in among[:2] if other != at), _ABSENT)
 
         for at, (node, row) in enumerate(zip(nodes, self._rows, strict=True)):
             yield row | {
@@ -89,6 +96,7 @@ class Decision:
             }
 
     def table(self, scores: Sequence[float], columns: dict[str, int]) -> NDArray[np.float32]:
+        """The trees' input: the features from the priors, then the named ones."""
         return np.hstack([self._prior_rows, matrix(list(self.rows(scores)), columns)])
 
     def log_odds(self, weights: Weights) -> dict[Node, LogOdds]:
@@ -100,12 +108,17 @@ class Decision:
         assert weights.trees
         if weights.principal:
             first = weights.principal.log_odds(table).tolist()
-        else:  # its gold did not say which code came first
-            first = [self._base.get(node, LogOdds(_NONE, _NONE)).first if self._base else None for node in self.nodes]
+        else:  # the gold named no principal diagnoses
+            first = [
+                self._base.get(node, LogOdds(_ABSENT, _ABSENT)).first if self._base else None for node in self.nodes
+            ]
         return dict(zip(self.nodes, map(LogOdds, weights.trees.log_odds(table).tolist(), first), strict=True))
 
     def verdicts(self, log_odds: dict[Node, LogOdds]) -> list[Verdict]:
-        """One for each code. Its evidence is the mentions that the rules pass, if there are any."""
+        """A verdict for each code.
+
+        Its evidence is the mentions that the rules allow, or all of them if none is allowed.
+        """
         refused, verdicts = self.reading.refused, []
         bests = []
         for node, found in self.reading.codes.items():
@@ -116,15 +129,17 @@ class Decision:
             mentions = tuple(each.mention for each in cited)
             bests.append(best)
             verdicts.append(replace(best, probability=chance, mentions=mentions, principal=log_odds[node].first))
-        if self.case.profile.follows_guidelines and self.case.document.is_study and not self._base:
+        if not self.case.profile.follows_guidelines:
+            return verdicts
+        if self.case.document.is_study and not self._base:
             weigh_study(self.case, self.reading, verdicts)
-        for verdict, best in zip(verdicts, bests, strict=True) if self.case.profile.follows_guidelines else ():
+        for verdict, best in zip(verdicts, bests, strict=True):
             if verdict.is_dropped:
                 continue
             if not self.case.accepts(verdict) and best.probability >= EXACT and refused.get(best) is not OTHER_TIME:
                 self._explain_dropped(verdict, best)
             elif verdict.status == "historical" and "personal history" not in verdict.node.groups:
-                verdict.status = "present"  # it is this code that was weighed, and not its history
+                verdict.status = "present"  # the active code was scored, and not its history code
         for barred in (each for each in self.reading.barred if each.probability >= EXACT):
             verdicts.append(replace(barred, probability=0))
             verdicts[-1].explain("dropped", *refused[barred])
@@ -146,7 +161,7 @@ class Decision:
 
 
 def _by_format_1(case: Case, reached: Sequence[Candidate], weights: Weights) -> list[Verdict]:
-    """Such weights score only a code's wording, so the rules decide whether it is reportable."""
+    """Decide with weights of format 1. They score only a code's wording, so the rules decide what is reportable."""
     assert weights.network
     codes, learnt = weights.priors.with_learnt(by_node(reached), case)
     chances = probability(weights.network.log_odds(weights.priors.rows(codes, learnt))).tolist()
@@ -155,8 +170,8 @@ def _by_format_1(case: Case, reached: Sequence[Candidate], weights: Weights) -> 
         for found, chance in zip(codes.values(), chances, strict=True)
         for each in found
     ]
-    accepted = list(filter(case.accepts, verdicts))
-    for verdict, refusal in refusals(case, accepted).items() if case.profile.follows_guidelines else ():
-        verdict.probability = 0
-        verdict.explain("dropped", *refusal)
+    if case.profile.follows_guidelines:
+        for verdict, refusal in refusals(case, list(filter(case.accepts, verdicts))).items():
+            verdict.probability = 0
+            verdict.explain("dropped", *refusal)
     return verdicts

@@ -1,4 +1,4 @@
-"""Which child fits this mention? Its term and its side say, then a model of what the rest of the note adds."""
+"""Takes a candidate down to a billable code: first by its term and side, then by a model of what the note adds."""
 
 from collections.abc import Sequence
 
@@ -14,16 +14,23 @@ from treecoder.text.words import SIDES
 
 _ENCOUNTERS = ("sequela", "subsequent", "nonunion", "malunion", "delayed", "open")
 _MARGIN, _LEAST_TO_MOVE = 0.1, 0.3
-"""To add a detail that the note does not mean is worse than to leave one out."""
+"""A relative must beat the term's own code by this margin, and reach this probability.
+
+A detail that the note does not mean is worse than a missing one.
+"""
 
 
 class Descent(msgspec.Struct):
+    """The fitted model that chooses among the codes of a category."""
+
     trees: Trees
     moves: dict[str, dict[str, int]]
     """For each code that a term named in the training notes, how often each code was the right one."""
 
     def choose(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Each candidate, placed by its own words, at the relative that its note best supports."""
+        """Move each candidate, already placed by `by_own_words`, to the code of its category that the note best
+        supports.
+        """
         context = Context(candidates)
         offers = [context.offer(candidate, self.moves) for candidate in candidates]
         rows = [row for offer in offers for row in offer.values()]
@@ -39,7 +46,7 @@ class Descent(msgspec.Struct):
 
 
 def by_own_words(candidate: Candidate) -> list[Candidate]:
-    """The candidate at the code that its term names, short of a 7th character, on each side that its phrase gives."""
+    """The candidate at the code that its term names, without a 7th character. It gives two if both sides are meant."""
     stem, sides = (candidate.named or candidate.node.default).stem, set(candidate.mention.sides)
     if "bilateral" in sides or len(sides) == 2:
         sides = {"bilateral"} if "bilateral" in stem.twins else {"left", "right"}
@@ -48,7 +55,7 @@ def by_own_words(candidate: Candidate) -> list[Candidate]:
 
 
 def with_seventh(candidate: Candidate) -> Candidate:
-    """The 7th character that the mention's surroundings call for, or else the one that the lexicon lists."""
+    """Add the 7th character that the words around the mention call for, or else the one that the lexicon lists."""
     stem, mention = candidate.node, candidate.mention
     if stem.billable:
         return candidate

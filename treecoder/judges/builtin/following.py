@@ -1,4 +1,4 @@
-"""Weights know the codes of the release that they were fitted under. Give what they know to another release's codes."""
+"""Carries fitted weights over to another release, in which some of their codes have been split or moved."""
 
 from typing import TypeVar
 
@@ -12,11 +12,11 @@ from treecoder.ontology.lineage import counterparts
 
 T = TypeVar("T")
 Heirs = dict[str, list[str]]
-"""For each code that the release has split, moved or not yet made, those that it has instead, the plainest first."""
+"""For each code that is not billable in the release, the codes that stand for it there, the default first."""
 
 
 def following(weights: Weights, ontology: Ontology) -> Weights:
-    """A code's own entry wins over one that it inherits."""
+    """The weights, with each old code's entries copied to its heirs. An heir keeps any entry of its own."""
     priors = weights.priors
     tallied = {key: key.partition("+")[0].partition("?")[0] for key in priors.tallies if "*" not in key}
     named = {*tallied.values(), *priors.frequencies, *(trait for trait in weights.traits if " " not in trait)}
@@ -41,7 +41,7 @@ def following(weights: Weights, ontology: Ontology) -> Weights:
 
 
 def _descent(descent: Descent, ontology: Ontology) -> Descent:
-    """It stops short of the 7th character. How often a code was right for its own term holds for each heir."""
+    """The same for the descent, whose codes have no 7th character. Each heir inherits how often its code stayed put."""
     moves = descent.moves
     changed = sorted(code for code in set(moves).union(*moves.values()) if not ontology.is_stem(code))
     heirs = {code: [node.stem.code for node in nodes] for code in changed if (nodes := counterparts(code, ontology))}
@@ -52,11 +52,12 @@ def _descent(descent: Descent, ontology: Ontology) -> Descent:
 
 
 def _copied(table: dict[str, T], heirs: Heirs) -> dict[str, T]:
+    """The table, with each old code's value under each of its heirs too."""
     return {heir: table[code] for code in heirs if code in table for heir in heirs[code]} | table
 
 
 def _renamed(table: dict[str, T], heirs: Heirs) -> dict[str, T]:
-    """What pointed to a code points to its plainest heir."""
+    """The table, with each old code replaced by its default heir."""
     if heirs.keys().isdisjoint(table):
         return table
     return {heirs[code][0]: value for code, value in table.items() if code in heirs} | {

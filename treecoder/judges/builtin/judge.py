@@ -18,12 +18,12 @@ from treecoder.text import Document
 
 MOST_CODES = 100
 _ALWAYS_KEPT = 0.05
-"""A suggestion of this score is kept however long the note is."""
+"""A suggestion with this score is kept even past `MOST_CODES`."""
 
 
 class BuiltinJudge(LexicalJudge):
     def __init__(self, ontology: Ontology, settings: Settings, partial: bool = False) -> None:
-        """With `partial`, it finds partial matches too, whatever the settings."""
+        """`partial` turns on partial matches even if no setting needs them."""
         self.ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
         shipped, shipped_digest = shipped_weights(self._profile)
@@ -34,15 +34,18 @@ class BuiltinJudge(LexicalJudge):
         self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
         self._weighs_partial = not self._profile.follows_guidelines or bool(self._fitted and self._fitted.network)
         is_low = settings.threshold is not None and settings.threshold <= PARTIAL
-        wants_doubts = settings.rounds == 1 if settings.model != "builtin" else settings.runners_up or is_low
-        self.partial = bool(partial or self._weighs_partial or wants_doubts)
+        needs_weak = settings.rounds == 1 if settings.model != "builtin" else settings.runners_up or is_low
+        self.partial = bool(partial or self._weighs_partial or needs_weak)
 
     def candidates(self, document: Document) -> list[Candidate]:
         found = self.finder.candidates(document, partial=self.partial, by_meaning=self.partial)
         return [in_study(candidate, self.ontology) for candidate in found]
 
     def assess(self, case: Case, question: Assess) -> list[Verdict]:
-        """A code that some other strategy reached without a candidate keeps its probability."""
+        """Score the codes that candidates reached.
+
+        One that a strategy found without a candidate keeps its probability.
+        """
         reached = sorted((found.candidate for found in question.found if found.candidate), key=_in_order)
         verdicts = self._decide(case, reached)
         weighed = {verdict.node for verdict in verdicts}
@@ -75,7 +78,7 @@ class BuiltinJudge(LexicalJudge):
         return _best(_by_wording(with_seventh(each) for candidate in found for each in by_own_words(candidate)))
 
     def _decide(self, case: Case, reached: list[Candidate]) -> list[Verdict]:
-        """Partial matches that the weights were not fitted on change no code."""
+        """Score the candidates. Partial ones are left out unless the weights were fitted on such matches."""
         weighed = [each for each in reached if (is_weighed(each) if self._weighs_partial else each.exact)]
         if case.profile.is_stay and case.document.is_study:  # II.H is for what is uncertain at discharge
             case = Case(case.document, case.ontology, OUTPATIENT, case.threshold)
@@ -87,11 +90,15 @@ def _in_order(candidate: Candidate) -> tuple[int, int, int]:
 
 
 def _by_wording(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The candidates, scored by their wording alone."""
     return [each._replace(score=round(discounted(each), 4)) for found in by_node(candidates).values() for each in found]
 
 
 def _best(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Best first. Among the weak ones, a new category is worth more than one more code in a known category."""
+    """The best candidates, best first.
+
+    Weak ones fill the room up to `MOST_CODES`, and those of a new category go first.
+    """
     ranked = sorted(candidates, key=lambda each: (-each.score, _in_order(each)))
     strong = [candidate for candidate in ranked if candidate.score >= _ALWAYS_KEPT]
     codes = {candidate.node for candidate in strong}

@@ -1,4 +1,4 @@
-"""What `builtin` does in any code system: it names the candidates that a note's words suggest, and takes each down."""
+"""What `builtin` does in any code system: it finds candidates in a note's words, and takes each down the tree."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,18 +13,18 @@ class LexicalJudge(Judge):
     fingerprint = "builtin"
     ontology: Ontology
     sources: str
-    """Names the lists and weights that it rests on."""
+    """A fingerprint of its word lists and weights, for a result's signature."""
 
     def candidates(self, document: Document) -> Sequence[Candidate]:
         """Where the note's words enter the tree."""
         raise NotImplementedError
 
     def suggestions(self, document: Document) -> Sequence[Candidate]:
-        """The billable codes that those lead to, best first."""
+        """The billable codes that the candidates lead to, best first. Another judge gets these as its candidates."""
         raise NotImplementedError
 
     def opinion(self, document: Document) -> list[Verdict]:
-        """How it would code the note by itself."""
+        """Its own verdicts on the note, without a search."""
         raise NotImplementedError
 
     def look_up(self, phrase: str) -> Sequence[Candidate]:
@@ -36,7 +36,7 @@ class LexicalJudge(Judge):
         return [[candidate] for candidate in candidates]
 
     def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
-        """A round's candidates go down the tree together, since each is read in the light of the others."""
+        """Answer a round. All the note's candidates descend together, since each is read in the light of the others."""
         waiting = {
             id(each) for question in questions if isinstance(question, Choose) for each in _subjects(case, question)
         }
@@ -58,6 +58,7 @@ class LexicalJudge(Judge):
 
 
 def _subjects(case: Case, question: Choose) -> Iterable[Candidate]:
+    """The candidates that a question is about."""
     about = question.about
     if not about:
         return case.candidates
@@ -67,7 +68,7 @@ def _subjects(case: Case, question: Choose) -> Iterable[Candidate]:
 
 
 def _choose(question: Choose, reached: Iterable[Candidate]) -> list[Verdict]:
-    """The deepest option on the way to each code. How likely that code is to be reported is left to `assess`."""
+    """Pick the deepest option on the path to each reached code. `assess` says later how likely the code is."""
     options = set(question.options)
     deepest = ((each, next((node for node in reversed(each.node.path) if node in options), None)) for each in reached)
     return [Verdict.on(candidate, node=option) for candidate, option in deepest if option]

@@ -1,4 +1,4 @@
-"""What a set of labelled notes teaches: which codes its coders give for which words, and how often."""
+"""Counts from the training notes: which codes their coders gave for which words, and how often."""
 
 import math
 from collections import defaultdict
@@ -20,11 +20,14 @@ Codes = dict[Node, list[Candidate]]
 
 
 class Tally(msgspec.Struct, array_like=True):
-    """Over the notes where something was a candidate: their number, the hits, and the hits expected from its scores."""
+    """The record of a code or a phrase in the training notes."""
 
     seen: int = 0
+    """The notes in which it was a candidate."""
     hits: int = 0
+    """Those of them whose gold had the code."""
     expected: float = 0.0
+    """The hits that its candidates' scores predicted."""
 
     @property
     def precision(self) -> float:
@@ -37,16 +40,20 @@ class Tally(msgspec.Struct, array_like=True):
 
 class Priors(msgspec.Struct):
     tallies: dict[str, Tally]
+    """By the keys of `tally_keys`."""
     frequencies: dict[str, float]
     phrases: dict[str, dict[str, Tally]]
-    """Stemmed words that point to a code although no term says so."""
+    """For stemmed words that pointed to a code although no term has them: the tally for each such code."""
 
     def with_learnt(self, codes: Codes, case: Case) -> tuple[Codes, dict[Node, Tally]]:
-        """Add the codes that learnt phrases point to, and give the record of each one's surest phrase."""
+        """Add a candidate for each code that a learnt phrase points to.
+
+        Also gives the tally of each one's best phrase.
+        """
         learnt: dict[Node, Tally] = {}
         added: Codes = {}
         for phrase, start, end in phrases_in(case, codes):
-            for code, tally in self.phrases[phrase].items() if phrase in self.phrases else ():
+            for code, tally in self.phrases.get(phrase, {}).items():
                 node = case.ontology.first_billable(code)
                 if node and (node not in learnt or tally.precision > learnt[node].precision):
                     learnt[node] = tally
@@ -54,7 +61,7 @@ class Priors(msgspec.Struct):
         return added | codes, learnt
 
     def rows(self, codes: Codes, learnt: dict[Node, Tally]) -> list[list[float]]:
-        """The features of each code, from its candidates, which come best first. Stored weights rely on their order."""
+        """The features of each code, whose candidates come best first. Stored weights rely on the features' order."""
         in_category: dict[Node | None, list[Candidate]] = defaultdict(list)
         at_start: dict[int, list[Candidate]] = defaultdict(list)
         for node, (best, *_) in codes.items():
@@ -88,9 +95,10 @@ class Priors(msgspec.Struct):
 
 
 def phrases_in(case: Case, codes: Codes) -> Iterator[tuple[str, int, int]]:
-    """Each word, and each pair of close words, with where it stands.
+    """Each word, and each pair of close words, with its span.
 
-    Under the guidelines, the words of one condition's name suggest no other, so that no fragment invents a disease.
+    Under the guidelines, words that are part of a condition's name are skipped, so that a fragment of one name cannot
+    suggest another disease.
     """
     named = (
         each.mention for found in codes.values() for each in found if each.exact and case.profile.follows_guidelines
@@ -109,7 +117,7 @@ def phrases_in(case: Case, codes: Codes) -> Iterator[tuple[str, int, int]]:
 
 
 def tally_keys(node: Node, candidate: Candidate) -> list[str]:
-    """What a candidate's record is kept under, from the narrowest to the widest."""
+    """The keys of a candidate's tallies: its code with its wording, its code, and its category."""
     code, kind = node.code, "+" if candidate.exact else "?"
     return [f"{code}{kind}{candidate.wording}", f"{code}{kind}", f"{code[:3]}*{kind}"]
 

@@ -1,4 +1,7 @@
-"""The other codes of a mention's category, and what the note says for each: the features of the descent."""
+"""The features of the descent: the other codes of a mention's category, and what the note says for each.
+
+Stored weights know each feature by its name.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +13,7 @@ from msgspec.structs import astuple
 
 from treecoder.candidates.narrowing import VAGUE, expressed
 from treecoder.guidelines.worksheet import words_of
-from treecoder.judges.builtin.features import EXACT
+from treecoder.judges.builtin.reading import EXACT
 from treecoder.judges.builtin.trees import Row
 from treecoder.ontology import Node, titles
 from treecoder.ontology.specificity import fork, is_vaguer
@@ -33,7 +36,9 @@ class Relative(msgspec.Struct, frozen=True, gc=False):
 
     node: Node
     added: frozenset[str]
+    """The concepts that its title has and the named code's lacks."""
     lost: frozenset[str]
+    """The concepts that the named code's title has and its own lacks."""
     side: str | None
     """The side that it adds."""
 
@@ -42,20 +47,23 @@ class Stretch(NamedTuple):
     """What some of a note's sentences say."""
 
     said: Counter[str]
+    """For each concept, the number of sentences that say it."""
     concluded: set[str]
+    """The concepts said in the diagnoses, the assessment, the procedures or the complaint."""
     sides: Counter[str]
     sides_at: dict[str, Counter[str]]
     """For each concept, the sides said just before it: "the left knee"."""
 
 
 class Category(NamedTuple):
-    """What the note has on one category."""
+    """What the note says about one category."""
 
     said: set[str]
-    """By the sentences that name it."""
+    """The concepts of the sentences that name one of its codes."""
     named: Counter[Node]
+    """How many candidates name each code."""
     items: Stretch
-    """Those of them that list it as a diagnosis."""
+    """Those of its sentences that are items in a list of diagnoses."""
 
 
 @lru_cache(maxsize=4096)
@@ -64,8 +72,8 @@ def _relatives(stem: Node) -> list[Relative]:
     return [
         Relative(
             node,
-            _kept_once(expressed(node).difference(own, VAGUE, SIDES)),
-            _kept_once(own.difference(expressed(node), SIDES)),
+            _interned(expressed(node).difference(own, VAGUE, SIDES)),
+            _interned(own.difference(expressed(node), SIDES)),
             None if stem.side else node.side,
         )
         for node in stems
@@ -74,8 +82,8 @@ def _relatives(stem: Node) -> list[Relative]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _kept_once(concepts: frozenset[str]) -> frozenset[str]:
-    """Most of these sets are equal to another, and each copy would slow every garbage collection."""
+def _interned(concepts: frozenset[str]) -> frozenset[str]:
+    """One shared copy of each set. Most are equal to another, and the copies would slow every garbage collection."""
     return concepts
 
 
@@ -86,7 +94,7 @@ def _said(words: Iterable[Word]) -> set[str]:
 
 
 class Context:
-    """What a note says, ever further from a mention: in its phrase, its sentence, its problem, and anywhere."""
+    """What a note says at each distance from a mention: in its phrase, its sentence, its problem, and anywhere."""
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self._candidates = [each for each in candidates if each.exact and each.mention.status != "negated"]
@@ -98,7 +106,7 @@ class Context:
 
     @cached_property
     def _sentences(self) -> list[set[str]]:
-        """Without the words that a denial reaches."""
+        """The concepts of each sentence, without those that it denies."""
         said = []
         for index, words in enumerate(self._document.words):
             denials = [scope for scope in self._document.scopes(index) if scope.kind in ("negated", "excluded")]
@@ -111,9 +119,10 @@ class Context:
 
     @cached_property
     def _items(self) -> set[int]:
-        """The sentences that list a diagnosis. What they say is theirs: "1. Gout. 2. Left knee osteoarthritis."
+        """The sentences that list a diagnosis, whose details no other diagnosis may borrow.
 
-        A procedure's report is about one place in the body, so there each diagnosis tells of the others.
+        In "1. Gout. 2. Left knee osteoarthritis." the gout has no site. A report has no such sentences, since all of it
+        is about one place in the body.
         """
         if self._document.kind in _REPORTS:
             return set()
@@ -122,6 +131,7 @@ class Context:
 
     @cached_property
     def _shared(self) -> Stretch:
+        """The sentences from which any diagnosis may take details."""
         return self._stretch(index for index in range(len(self._sentences)) if index not in self._items)
 
     def _stretch(self, sentences: Iterable[int]) -> Stretch:
@@ -152,7 +162,11 @@ class Context:
 
     @cached_property
     def _complications(self) -> set[str]:
-        """What diabetes could take from another candidate. That one is weighed itself, and the guidelines join them."""
+        """The concepts of the other conditions.
+
+        Diabetes may not move to a code with one of these: that condition is scored by itself, and the guidelines then
+        combine the two.
+        """
         others = (each for each in self._candidates if "diabetes" not in each.node.groups and each.score >= EXACT)
         return {concept for candidate in others for concept in candidate.wording.split()}
 
@@ -213,7 +227,7 @@ class Context:
         return offer
 
     def _likeliest(self, stem: Node, known: dict[str, int]) -> list[Relative]:
-        """The code itself, then the relatives that the note or the training notes give most reason for."""
+        """The code itself, then the relatives that this note or the training notes support best."""
         own, named, items = self._categories[stem.category]
         said, sides = own.union(self._shared.said), self._shared.sides + items.sides
         supported = []
@@ -222,9 +236,9 @@ class Context:
             if side and not sides[side] and not (side == "bilateral" and len(sides) > 1):
                 continue
             is_said = said >= added if lost else 2 * len(said & added) >= len(added)
-            # Habit alone adds no detail, unless coders give it more often than not.
+            # The training notes alone add a detail only if their coders gave it more often than not.
             is_usual = known.get(node.code, 0) > max(1, known.get(stem.code, 0) * (bool(added) and not said & added))
-            if node not in named and not said >= added & _FINGERS:  # neither habit nor a side says which finger
+            if node not in named and not said >= added & _FINGERS:  # only the note can say which finger
                 continue
             if "diabetes" in stem.groups and node is not stem and added & self._complications:
                 continue
@@ -278,6 +292,7 @@ class Context:
 
 @lru_cache(maxsize=1 << 13)
 def _kinship(stem: Node, node: Node) -> Row:
+    """The features that depend only on the two codes."""
     return {
         "from default": stem is (stem.category or stem).default.stem,
         "from unspecified": "nspecified" in stem.title,

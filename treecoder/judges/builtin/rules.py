@@ -1,30 +1,31 @@
-"""Whether a mention is reportable, by rules on where it stands and what the note says of it."""
+"""Rules on whether a mention is reportable, from where it stands and what the note says of it.
+
+The fitted decision takes each refusal as a feature, named by its text. Rewording one needs the weights fitted again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
+from treecoder.judges.builtin.relevance import counted_among, why_not_counted
 from treecoder.ontology import Node
-from treecoder.ontology.references import references
 from treecoder.ontology.specificity import is_vaguer
 from treecoder.profiles import Profile
 from treecoder.questions import Case, Verdict
 from treecoder.text import CONCLUSIONS, Document, Mention
-from treecoder.text.mention import SECTION_RANKS
 
 RULED_OUT = "The note later rules it out."
 DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
 FORGONE = Refusal("The procedure was declined or called off.", "I.C.21.c.3")
-NOT_ASSESSED = Refusal("Not assessed at this visit.", "IV.J")
 NOT_AT_DISCHARGE = Refusal("Not among the discharge medications.", "I.C.21.c.3")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
-_ASIDES = frozenset({"staff", "instructions", "admitting", "medications", "discharge_medications"})
 
 
 def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = ()) -> dict[Verdict, Refusal]:
-    """Why each unreportable verdict is so. Each has one mention, and a history is recoded in place.
+    """The reason for each verdict that cannot be reported.
 
-    The `doubtful` ones are all refused, and bear on no other.
+    Each verdict has one mention, and a past condition's is changed in place to its history code. The `doubtful`
+    verdicts are all refused, and affect no other.
     """
     by_category: defaultdict[Node | None, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
@@ -36,17 +37,16 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = 
     kept = [verdict for verdict in verdicts if verdict not in refused]
     refused |= dict.fromkeys(_past_smoking(kept), Refusal("The patient has quit.", "I.C.21.c.4"))
     kept = [verdict for verdict in kept if verdict not in refused]
-    if case.profile.is_stay or not case.document.sections & CONCLUSIONS:
-        counted = _counted_in_stay(kept)
-    else:
-        counted = _counted_in_visit(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"])
-    counted = _with_support(counted, kept)
+    counted = counted_among(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"], case)
     refused |= {verdict: _refusal(verdict, case) or PARTIAL_MATCH for verdict in doubtful if verdict not in refused}
-    return refused | {verdict: _why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
+    return refused | {verdict: why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
 
 
 def _done_now(verdicts: list[Verdict], document: Document) -> Iterator[Verdict]:
-    """A step of a procedure is no accident, and what an operation implants or removes is not yet a status."""
+    """The mentions that only describe this encounter's procedure.
+
+    A step of it is no accident, and what it implants or removes is not yet a status.
+    """
     for verdict in verdicts:
         is_step = verdict.mention.section == "narrative" and "never a step" in verdict.node.groups
         if is_step and not verdict.mention.says("the patient's story"):
@@ -59,6 +59,7 @@ def _done_now(verdicts: list[Verdict], document: Document) -> Iterator[Verdict]:
 
 
 def _was_there(mention: Mention) -> bool:
+    """Whether a device or a surgical status dates from before this operation."""
     if mention.section in ("past", "problems") or mention.says("already there"):
         return True
     if mention.status == "historical":  # a conclusion's "status post" may tell of this very operation
@@ -102,7 +103,7 @@ def _refusal(verdict: Verdict, case: Case) -> Refusal | None:
 
 
 def _not_long_term(mention: Mention, groups: frozenset[str]) -> str | None:
-    """I.C.21.c.3: Z79 is for a drug taken on a continuing basis, not for a brief course."""
+    """Why a drug gets no Z79 code, which is for continuing use and not for a brief course (I.C.21.c.3)."""
     if mention.cues & {"stopped", "planned"}:
         return "The drug is not being taken."
     if mention.says("long term"):
@@ -120,7 +121,7 @@ def _not_long_term(mention: Mention, groups: frozenset[str]) -> str | None:
 
 
 def _passing_remark(mention: Mention, groups: frozenset[str]) -> Refusal | None:
-    """Some things are coded only when the provider makes a problem of them."""
+    """Refuses the things that are coded only when the provider treats them as a problem."""
     if "incidental" in mention.cues:
         return Refusal("An incidental finding.", "III.B")
     if mention.section == "narrative" and groups & {"symptom", "bare word", "after surgery"} and not mention.cues:
@@ -135,7 +136,7 @@ def _passing_remark(mention: Mention, groups: frozenset[str]) -> Refusal | None:
 
 
 def _stands_at_discharge(mention: Mention, groups: frozenset[str]) -> bool:
-    """II.H, III.C: a stay reports what is still uncertain when it ends."""
+    """Whether an uncertain diagnosis is still suspected when the stay ends, and so is reported (II.H, III.C)."""
     sections = mention.document.sections
     if mention.section == "diagnoses":
         return True
@@ -168,7 +169,9 @@ def _is_over(verdict: Verdict, profile: Profile) -> bool:
 
 
 def _is_reason_for_study(mention: Mention, groups: frozenset[str]) -> bool:
-    """A request for imaging gives its reason as "history of" a complaint, or of the condition that it opens with."""
+    """Whether "history of" gives the reason for an imaging study: a symptom, or the condition that its request opens
+    with.
+    """
     if not mention.is_indication or mention.cues & {"past", "resolved"} or groups & {"major event", "habit"}:
         return False
     return "symptom" in groups or mention.opens_indication
@@ -188,7 +191,7 @@ def _is_former_cancer(verdict: Verdict) -> bool:
 
 def _taken_back(alike: list[Verdict], profile: Profile) -> Iterable[tuple[Verdict, Refusal]]:
     """The mentions in one category that the note takes back elsewhere."""
-    # One for each kind of statement is enough, and keeps a long note linear.
+    # Keeping only the last statement of each kind makes the work linear in a long note.
     in_order = sorted(alike, key=lambda verdict: verdict.mention.start)
     last_words = {(v.node, v.mention.section, v.mention.cues): v for v in in_order}.values()
     is_diagnosed = any(v.mention.section in ("diagnoses", "complaint") and v.status != "historical" for v in last_words)
@@ -201,6 +204,7 @@ def _taken_back(alike: list[Verdict], profile: Profile) -> Iterable[tuple[Verdic
 
 
 def _takes_back(other: Mention, verdict: Verdict, profile: Profile, is_diagnosed: bool) -> Refusal | None:
+    """Why the `other` mention of the same condition cancels this verdict, if it does."""
     mention, groups = verdict.mention, verdict.node.groups
     is_later = other.start > mention.start and (mention.section != "diagnoses" or other.section == "diagnoses")
     if is_later and "drug use" in groups and "stopped" in other.cues and other.words == mention.words:
@@ -228,100 +232,3 @@ def _past_smoking(kept: list[Verdict]) -> list[Verdict]:
     smoking = [verdict for verdict in kept if "tobacco" in verdict.node.groups]
     still_smokes = any(verdict.mention.is_assessed or verdict.mention.says("still smokes") for verdict in smoking)
     return [] if still_smokes or not any("former smoker" in verdict.node.groups for verdict in kept) else smoking
-
-
-def _counted_in_stay(kept: list[Verdict]) -> set[Verdict]:
-    """Section III: what was evaluated or treated, with the chronic conditions and statuses that bear on the stay."""
-    is_concluded = any(verdict.mention.section in CONCLUSIONS for verdict in kept)
-    has_list = any(verdict.mention.is_assessed for verdict in kept)
-    done_now = {verdict.node for verdict in kept if verdict.mention.section == "procedures"}
-
-    def counts(node: Node, mention: Mention) -> bool:
-        groups, section = node.groups, mention.section
-        if "after surgery" in groups and node in done_now:
-            return section == "past"
-        if "lasting status" in groups or section == "diagnoses":
-            return True
-        if mention.is_finding:
-            return not is_concluded and (section == "review" or "symptom" not in groups)
-        if not is_concluded or "encounter" in groups:
-            return not is_concluded
-        if "symptom" in groups and "episode" in groups and not ("notable symptom" in groups and section in CONCLUSIONS):
-            return section in CONCLUSIONS and (mention.is_listed or "diagnoses" not in mention.document.sections)
-        if section in ("complaint", "illness"):
-            is_known = mention.sentence.opens_line or mention.is_addressed or "history" in mention.cues
-            return (is_known or "background" in groups) and not groups & {"episode", "symptom"}
-        if section in CONCLUSIONS and has_list:  # much of a stay's story is reasoning
-            return mention.is_listed or mention.is_addressed or bool(mention.says("recounted"))
-        return section not in _ASIDES
-
-    return {verdict for verdict in kept if counts(verdict.node, verdict.mention)}
-
-
-def _counted_in_visit(kept: list[Verdict], doubted: list[Mention]) -> set[Verdict]:
-    """IV.G, IV.J: what the provider assessed. IV.H: failing a firm diagnosis, the reason for the visit."""
-    assessed = [verdict for verdict in kept if verdict.mention.section in CONCLUSIONS]
-    has_list = any(verdict.mention.is_listed and "lasting status" not in verdict.node.groups for verdict in assessed)
-    counted = {verdict for verdict in assessed if not has_list or _is_problem(verdict.mention, verdict.node.groups)}
-    counted |= {verdict for verdict in kept if _is_complication(verdict)}
-    first = min(((verdict.mention.rank, verdict.mention.start) for verdict in counted), default=(0, 0))
-    opens_in_doubt = any((mention.rank, mention.start) < first for mention in doubted)
-    groups = [verdict.node.groups for verdict in counted]
-    if all("lasting status" in each for each in groups) or (opens_in_doubt and not any("symptom" in g for g in groups)):
-        complaints = [verdict for verdict in kept if verdict.node.groups & {"symptom", "injury"}]
-        for section in ("complaint", "illness", "body"):
-            if reasons := {verdict for verdict in complaints if verdict.mention.section == section}:
-                return counted | reasons
-    return counted
-
-
-def _is_complication(verdict: Verdict) -> bool:
-    """What goes wrong in an operation or a delivery is reported, wherever the report tells of it."""
-    mention = verdict.mention
-    return mention.section == "complications" or (mention.section == "narrative" and "obstetric" in verdict.node.groups)
-
-
-def _is_problem(mention: Mention, groups: frozenset[str]) -> bool:
-    """Beside the diagnoses or the assessment, a visit's course and plan are mostly reasoning."""
-    is_reasoning = any(SECTION_RANKS[other] < mention.rank for other in mention.document.sections & CONCLUSIONS)
-    return (
-        (mention.heads_problem if is_reasoning else mention.is_listed)
-        or bool(groups & {"drug use", "family history", "device", "vaccination", "told in passing"})
-        or (mention.is_addressed and not groups & {"symptom", "external cause"})
-    )
-
-
-def _with_support(counted: set[Verdict], kept: list[Verdict]) -> set[Verdict]:
-    """Add what the rest of the note tells of the counted conditions: detail (I.B.2), partners (I.B.7) and causes."""
-    nodes = {verdict.node for verdict in counted}
-    asked_for = [
-        references(note.text)
-        for node in nodes
-        for holder in node.path[1 + (node.block is not node.category) :]
-        for note in holder.own_instructions
-        if note.kind == "use_additional"
-    ]
-    is_injured = any("injury" in node.groups for node in nodes)
-
-    def supports(node: Node, status: str, section: str) -> bool:
-        if node.groups & {"after surgery", "external cause"}:
-            return is_injured and "external cause" in node.groups
-        if node in nodes or any(is_vaguer(known, node) for known in nodes):
-            return status != "uncertain" and (node in nodes or section not in ("review", "admitting"))
-        return bool(node.groups & {"lasting status", "partner"}) and any(node.code in codes for codes in asked_for)
-
-    keys = {
-        verdict: (verdict.node, verdict.status, verdict.mention.section) for verdict in kept if verdict not in counted
-    }
-    supporting = {key for key in set(keys.values()) if supports(*key)}
-    return counted | {verdict for verdict, key in keys.items() if key in supporting}
-
-
-def _why_not_counted(verdict: Verdict, profile: Profile) -> Refusal:
-    if verdict.mention.is_finding:
-        return Refusal("A finding that the provider does not address.", profile.guideline("III.B", "IV.J"))
-    if not profile.is_stay:
-        return NOT_ASSESSED
-    if "after surgery" in verdict.node.groups:
-        return Refusal("The procedure was done during this stay.", "I.C.21.c.3")
-    return Refusal("Not among the conditions that the provider evaluated or treated.", "III")

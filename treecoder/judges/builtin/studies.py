@@ -1,12 +1,13 @@
-"""A brief imaging report takes its confirmed findings, or else its indication (guideline IV.K).
+"""A brief imaging report is coded by its confirmed findings, or else by its indication (guideline IV.K).
 
-The fitted weights come from longer notes, where a complaint that the assessment passes over is seldom reported.
+This needs a rule, because the weights were fitted on longer notes. Those seldom report a complaint that the assessment
+leaves out.
 """
 
 import re
 
-from treecoder.judges.builtin.features import EXACT, Reading
-from treecoder.judges.builtin.rules import NOT_ASSESSED
+from treecoder.judges.builtin.reading import EXACT, Reading
+from treecoder.judges.builtin.relevance import NOT_ASSESSED
 from treecoder.ontology import Ontology
 from treecoder.questions import Candidate, Case, Verdict
 
@@ -18,7 +19,10 @@ _DIGESTIVE = re.compile(r"gastr|esophag|stomach|swallow|heartburn|vomit|spitting
 
 
 def in_study(candidate: Candidate, ontology: Ontology) -> Candidate:
-    """In a study of the urinary tract, a bare "reflux" is vesicoureteral."""
+    """The candidate as an imaging report means it.
+
+    In a study of the urinary tract, a bare "reflux" is vesicoureteral.
+    """
     document = candidate.mention.document
     is_bare = candidate.mention.words == "reflux" and candidate.node.code == "K21.9" and document.is_study
     if is_bare and _URINARY.search(document.lower) and not _DIGESTIVE.search(document.lower):
@@ -28,10 +32,13 @@ def in_study(candidate: Candidate, ontology: Ontology) -> Candidate:
 
 
 def weigh_study(case: Case, reading: Reading, verdicts: list[Verdict]) -> None:
-    """Mend the chances of the verdicts on its codes."""
+    """Adjust a brief imaging report's verdicts in place: raise its indication, and lower what only describes the
+    images.
+    """
     reasons = [each for each in verdicts if not each.node.groups & _NO_REASON and _is_current(each, reading)]
-    for verdict in verdicts if reasons else ():
-        if "appearance" in verdict.node.groups and verdict not in reasons and verdict.probability > _UNLIKELY:
+    for verdict in verdicts:
+        only_describes = "appearance" in verdict.node.groups and verdict not in reasons
+        if reasons and only_describes and verdict.probability > _UNLIKELY:
             verdict.probability = _UNLIKELY
             if not case.accepts(verdict):
                 verdict.explain("dropped", _ONLY_DESCRIBES, "IV.K")
@@ -50,6 +57,6 @@ def _in_indication(verdict: Verdict, reading: Reading) -> list[Verdict]:
 
 
 def _is_current(verdict: Verdict, reading: Reading) -> bool:
-    """Whether the indication gives it as the patient's now."""
+    """Whether the indication gives it as a present condition of the patient's."""
     passed = (each for each in _in_indication(verdict, reading) if reading.refused.get(each) in (None, NOT_ASSESSED))
     return any(each.status == "present" for each in passed)

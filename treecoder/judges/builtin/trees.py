@@ -12,7 +12,10 @@ Row = dict[str, float]
 
 
 def matrix(rows: Sequence[Row], columns: Mapping[str, int]) -> NDArray[np.float32]:
-    """A feature that a row lacks is 0, and one without a column is passed over, so old weights outlive new features."""
+    """The rows as an array.
+
+    A missing feature is 0 and an unknown one is ignored, so old weights work with new features.
+    """
     spare = len(columns)
     table = np.zeros((len(rows), spare + 1), np.float32)
     for line, row in zip(table, rows, strict=True):
@@ -21,7 +24,10 @@ def matrix(rows: Sequence[Row], columns: Mapping[str, int]) -> NDArray[np.float3
 
 
 class Trees(msgspec.Struct, dict=True):
-    """All the nodes in one list. A node's right child follows its left one, and a leaf is its own left child."""
+    """The nodes of all the trees, in parallel lists.
+
+    A node's right child follows its left one, and a leaf is its own left child.
+    """
 
     columns: dict[str, int]
     roots: list[int]

@@ -1,4 +1,4 @@
-"""The file that `treecoder fit` writes, and that ships for each profile."""
+"""The format of fitted weights: those that `treecoder fit` writes, and those that ship with the package."""
 
 import hashlib
 from functools import cache
@@ -25,17 +25,19 @@ class Weights(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The profile that its gold followed."""
     threshold: float
     priors: Priors = msgspec.field(name="habits")
+    """The file calls them "habits"."""
     traits: dict[str, float] = {}
     """A sparse linear model, whose score is one of the trees' features."""
     trees: Trees | None = None
-    """Whether a code is reported."""
+    """Gives the log-odds that a code is reported."""
     principal: Trees | None = None
+    """Gives the log-odds that it is the principal diagnosis."""
     descent: Descent | None = None
     """Only in the shipped weights."""
     network: Network | None = None
     """Format 1 has this in place of the four fields above."""
     model_weights: dict[str, float] = {}
-    """For each LLM that was tried on the same notes, by its name, the weight that served best."""
+    """By the name of each LLM that was tried on the same notes: the weight that gave the best F1."""
 
 
 class _Versioned(msgspec.Struct):

@@ -1,4 +1,7 @@
-"""`builtin` for ICD-10-PCS: it weighs each root operation on a body part, then picks the last three characters."""
+"""`builtin` for ICD-10-PCS.
+
+It scores each category (a root operation on a body part), then picks the other three characters.
+"""
 
 from treecoder.judges.builtin.procedures.judge import ProcedureJudge
 

@@ -1,4 +1,4 @@
-"""Which of the categories that a note suggests were done, and which code of each."""
+"""Decides which of the categories that a note suggests were done, and picks a code in each."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -17,14 +17,16 @@ from treecoder.profiles import Profile
 from treecoder.result import Status
 from treecoder.text import Mention
 
-_NONE = -9.0
+_ABSENT = -9.0
 _LEAST_BY_TRAITS = -5.5
-"""Below these log-odds, a category is not shown to the trees."""
+"""A category that the linear model puts below these log-odds is not shown to the trees."""
 _MOST_LEADS = 12
 _CORONARY_BYPASSES = ("0210", "0211", "0212", "0213")
 
 
 class Offer(NamedTuple):
+    """A category that the note suggests, with its features."""
+
     category: Procedure
     leads: list[Lead]
     """The strongest first."""
@@ -32,28 +34,32 @@ class Offer(NamedTuple):
 
 
 class Offers:
-    """A note's categories, less those whose every lead is of something not done now."""
+    """The categories that a note suggests."""
 
     def __init__(self, reading: Reading, profile: Profile) -> None:
         self.context = context = Context(reading)
         self.offers: list[Offer] = []
         self.barred: list[Lead] = []
+        """The leads of named procedures that the note says were not done in this encounter. They get no offer."""
         status = cache(lambda action: status_of(action.mention) if profile.follows_guidelines else "present")
         for category, found in reading.leads.items():
             leads = [each for each in found if status(each.action) == "present"]
             if leads:
                 self.offers.append(Offer(category, leads[:_MOST_LEADS], context.describe(category, leads)))
-            elif (lead := found[0]).name and lead.code == lead.name.codes[0] and lead.code.startswith(category.code):
-                self.barred += [lead] * (not lead.action.is_inside and not lead.action.gap)
+            elif _plainly_names(found[0], category):
+                self.barred.append(found[0])
 
     def listed_items(self) -> set[int]:
-        """The sentences of a summary's list of procedures. A report's own title also lists steps that take no code."""
+        """The sentences in a summary's list of procedures.
+
+        A report has none, since its title also lists uncoded steps.
+        """
         document = self.context.document
         titles = () if document.kind in ("operative", "radiology") else self.context.reading.titles
         return {at for at in titles if document.sentences[at].section == "procedures"}
 
     def rows(self, scores: Sequence[float]) -> Iterator[tuple[int, Row]]:
-        """The likelier offers by position, each with how its score by its traits stands among its rivals'."""
+        """The index and features of each likely offer, including how its linear score compares with its rivals'."""
         ranked = sorted(
             (at for at, score in enumerate(scores) if score >= _LEAST_BY_TRAITS), key=lambda at: -scores[at]
         )
@@ -67,7 +73,7 @@ class Offers:
             row = self.offers[at].described.row | {"traits": scores[at], "expected": expected}
             for name, key in groups[at].items():
                 alike = members[name, key]
-                best = next((scores[other] for other in alike[:2] if other != at), _NONE)
+                best = next((scores[other] for other in alike[:2] if other != at), _ABSENT)
                 row |= {f"best of {name}": best, f"ahead in {name}": scores[at] - best}
             yield at, row
 
@@ -78,7 +84,7 @@ class Offers:
         return cast(Procedure, codes[int(scorer.log_odds(rows).argmax())])
 
     def arterial_grafts(self, offer: Offer, code: Procedure) -> list[Lead]:
-        """A coronary bypass has a code for each kind of graft (B3.6c), so its category can have several."""
+        """The leads for further grafts of a coronary bypass, which has a code for each kind of graft (B3.6c)."""
         if offer.category.code not in _CORONARY_BYPASSES:
             return []
         leads = (lead for each in self.offers if each.category.code == _CORONARY_BYPASSES[0] for lead in each.leads)
@@ -86,8 +92,15 @@ class Offers:
         return [lead for lead in named if lead.code != code.code and lead.code[DEVICE : DEVICE + 1] in ("Z", "A")]
 
 
+def _plainly_names(lead: Lead, category: Procedure) -> bool:
+    """Whether the lead is a whole name, said without a gap, whose likeliest code is in this category."""
+    is_first_choice = bool(lead.name and lead.code == lead.name.codes[0] and lead.code.startswith(category.code))
+    return is_first_choice and not (lead.action.is_inside or lead.action.gap)
+
+
 def code_rows(described: Sequence[Described], scores: Sequence[float]) -> list[Row]:
-    best, second, *_ = sorted([*scores, _NONE], reverse=True)
+    """The features of each code of a category, with its linear score and its lead over the best other code."""
+    best, second, *_ = sorted([*scores, _ABSENT], reverse=True)
     return [
         each.row | {"traits": score, "ahead": score - (second if score == best else best)}
         for each, score in zip(described, scores, strict=True)
@@ -95,6 +108,7 @@ def code_rows(described: Sequence[Described], scores: Sequence[float]) -> list[R
 
 
 def _groups(offer: Offer) -> dict[str, object]:
+    """For each way in which offers can be rivals, the key that this one's rivals share."""
     category, lead = offer.category, offer.leads[0]
     return {
         "note": None,
@@ -112,7 +126,7 @@ def _groups(offer: Offer) -> dict[str, object]:
 
 
 class Taken:
-    """The offers that were kept so far, likeliest first."""
+    """The offers accepted so far. They must be given likeliest first."""
 
     def __init__(self) -> None:
         self._categories: set[Procedure] = set()
@@ -120,7 +134,7 @@ class Taken:
         self._places: dict[tuple[object, ...], Mention] = {}
 
     def admits(self, offer: Offer) -> bool:
-        """Keep it, unless it is a second reading of words that another has, or a side that another includes."""
+        """Accept an offer, unless an accepted one has used its words, or it and a bilateral twin would overlap."""
         words, place = [(lead.action, lead.name, lead.site) for lead in offer.leads], offer.leads[0].mention
         if twins := self._categories.intersection(offer.category.twins.values()):
             if any(each.side == "bilateral" for each in (*twins, offer.category)):
@@ -134,7 +148,10 @@ class Taken:
 
 
 def status_of(mention: Mention) -> Status:
-    """What is plainly not this encounter's is barred. The model weighs the rest, such as "status post"."""
+    """The status of a procedure's mention.
+
+    Only clear cases are not "present": the model weighs the rest, such as "status post".
+    """
     is_title = mention.section == "procedures"
     if "negated" in mention.cues or mention.says("forgone"):
         return "negated"

@@ -18,7 +18,7 @@ _DURATION = re.compile(
 
 
 def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> Iterator[tuple[Procedure, Described]]:
-    """Each of the category's codes. `leads` come strongest first."""
+    """The features of each of the category's codes. `leads` come strongest first."""
     lead, table = leads[0], category.code[:PART]
     listed = [code for each in leads if each.name for code in each.name.codes if code[:PART] == table][:12]
     own = next((each.code for each in leads if each.code), "")
@@ -49,6 +49,10 @@ def describe_codes(context: Context, category: Procedure, leads: list[Lead]) -> 
 def _describe_value(
     context: Context, code: Procedure, axis: int, leads: list[Lead], own: str, listed: list[str]
 ) -> Described:
+    """The features of one character of a code.
+
+    `own` is the code that the strongest name gives, and `listed` all that names give.
+    """
     reading, lead, value, label = context.reading, leads[0], code.values[axis], code.labels[axis]
     at, character = lead.action.sentence, code.code[axis]
     hit = reading.values[at].get(value)
@@ -89,7 +93,7 @@ def _assumes_qualifier(context: Context, code: Procedure, own: str) -> bool:
 
 
 def _hours(lead: Lead) -> int | None:
-    """The duration that its sentence gives nearest to it."""
+    """The duration nearest to the lead in its sentence, in hours."""
     mention = lead.action.mention
     found = _DURATION.finditer(mention.document.lower, mention.sentence.start, mention.sentence.end)
     said = min(found, key=lambda each: max(each.start() - mention.end, mention.start - each.end()), default=None)
@@ -97,7 +101,7 @@ def _hours(lead: Lead) -> int | None:
 
 
 def _lasts(label: str, hours: int) -> bool:
-    """The label is "Less than 24", "24-96" or "Greater than 96" hours."""
+    """Whether the hours fit a label such as "Less than 24", "24-96" or "Greater than 96"."""
     limits = [int(each) for each in re.findall(r"\d+", label)]
     if len(limits) != 1:
         return bool(limits) and limits[0] <= hours <= limits[-1]

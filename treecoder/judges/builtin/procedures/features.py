@@ -1,4 +1,4 @@
-"""What a note says for and against one root operation on one body part."""
+"""The features of one root operation on one body part. Stored weights know each feature by its name."""
 
 import math
 from collections import Counter
@@ -16,6 +16,8 @@ _LEVELS = frozenset(SPINAL_LEVELS)
 
 
 class Described(NamedTuple):
+    """Numeric features for the trees, and traits for the linear model."""
+
     row: Row
     traits: list[str]
 
@@ -31,7 +33,7 @@ def share_said(label: str, said: frozenset[str]) -> float:
 
 
 class Context:
-    """What the whole note adds to a lead."""
+    """What the whole note says, for the features of any lead."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading, self.document = reading, reading.document
@@ -47,7 +49,7 @@ class Context:
         return frozenset(word.concept for at in sentences for word in self.document.words[at])
 
     def is_abandoned(self, value: str) -> bool:
-        """As the laparoscopic approach is, in an operation that was converted to open."""
+        """Whether the note gives a value up, as it does the laparoscopic approach in an operation converted to open."""
         if value not in self._abandoned:
             hits = (values[value] for values in self.reading.values if value in values)
             self._abandoned[value] = any(hit.mention.says("abandoned") for hit in hits)
@@ -65,7 +67,7 @@ class Context:
         }
 
     def describe(self, category: Procedure, leads: list[Lead]) -> Described:
-        """`leads` come strongest first."""
+        """The features of a category. `leads` come strongest first."""
         lead, reading = leads[0], self.reading
         mention, words = lead.mention, lead.action.words
         first, last = _extent(lead)
@@ -177,6 +179,7 @@ def _allowed(category: Procedure) -> dict[str, frozenset[str]]:
 
 
 def _agreement(category: Procedure, said: set[str]) -> str:
+    """How the sides that are said fit the category's side."""
     said = said & {"left", "right", "bilateral"}
     if "bilateral" in said or len(said) == 2:
         is_own = category.side == "bilateral" or "bilateral" not in category.twins
@@ -190,6 +193,7 @@ def _extent(lead: Lead) -> tuple[int, int]:
 
 
 def _of_name(category: Procedure, lead: Lead, best: Lead) -> Row:
+    """The features of a lead that is a procedure's name. `best` is the category's strongest lead."""
     assert lead.name
     action, rivals = lead.action, list(dict.fromkeys(code[: PART + 1] for code in lead.name.codes))
     return {
@@ -207,6 +211,7 @@ def _of_name(category: Procedure, lead: Lead, best: Lead) -> Row:
 
 
 def _of_pair(category: Procedure, lead: Lead, best: Lead) -> Row:
+    """The features of a lead that pairs a root operation with a body part."""
     assert lead.site
     action, site = lead.action, lead.site
     return {

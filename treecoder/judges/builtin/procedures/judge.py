@@ -17,13 +17,14 @@ from treecoder.text import Document
 from treecoder.wordlists import digest
 
 _LEAST = 0.02
+"""A category with a lower probability gives no candidate."""
 _LISTED = 0.5
 """The least score of the best code for an item in a summary's list of procedures."""
 _MOST_MENTIONS = 3
 
 
 class ProcedureJudge(LexicalJudge):
-    """A candidate is already a whole code, scored by the chance that it is reported."""
+    """Its candidates are already whole codes, each scored by the probability that it is reported."""
 
     ontology: ProcedureTree
 
@@ -51,7 +52,11 @@ class ProcedureJudge(LexicalJudge):
         return _verdicts(reached) + [found for found in question.found if not found.candidate]
 
     def weigh(self, offers: Offers, with_rivals: bool = False) -> Iterator[Candidate]:
-        """The likeliest first, each for a few of its mentions. Those that were not done come last, with no score."""
+        """The candidates, likeliest first, with a few mentions for each code.
+
+        Procedures that were not done come last, with a score of 0. `with_rivals` keeps other readings of the same words
+        too.
+        """
         assert self.details
         scorer, principal = self.weights.categories, self.weights.principal
         rows = dict(offers.rows([scorer.by_traits(offer.described.traits) for offer in offers.offers]))

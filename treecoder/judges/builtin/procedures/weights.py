@@ -14,7 +14,7 @@ from treecoder.judges.builtin.weights import SHIPPED
 
 
 class Scorer(msgspec.Struct):
-    """A sparse linear model, whose score is one of the trees' features."""
+    """A sparse linear model over traits, and trees that take its score as one of their features."""
 
     traits: dict[str, float]
     trees: Trees
@@ -31,7 +31,10 @@ class ProcedureWeights(msgspec.Struct, omit_defaults=True):
     categories: Scorer
     principal: Trees | None = None
     details: Scorer | None = None
-    """CodiEsp's codes are mostly cut short, so `mentions` has none of its own."""
+    """Picks the last three characters.
+
+    `mentions` uses the billing weights', since CodiEsp's codes mostly lack those.
+    """
 
 
 @cache
