@@ -17,7 +17,7 @@ PENDING = "pending"
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, json_schema_serialization_defaults_required=True)
 
 
 class Evidence(_Record):

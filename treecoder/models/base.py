@@ -65,6 +65,7 @@ class CachedModel:
 
     gives_logits = False
     host: str | None = None
+    fails_together = True
 
     def __init__(self, settings: Settings, fingerprint: str, concurrency: int) -> None:
         self.fingerprint = fingerprint
@@ -101,7 +102,7 @@ class CachedModel:
         """Hears that a stored answer did not validate."""
 
     def _run(self, jobs: Sequence[Job[T]]) -> list[Reply[T]]:
-        stop = self._stop
+        stop = self._stop if self.fails_together else Stop()
         replies = {job.key: stored[1] for job in jobs if (stored := self._stored(job))}
         misses = [job for job in jobs if job.key not in replies]
         try:

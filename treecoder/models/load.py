@@ -1,11 +1,29 @@
 """Picks a back end from the `model` setting, and imports only that one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from treecoder.errors import SettingsError, needs_extra
 from treecoder.models.protocol import Model
 from treecoder.settings import Settings
 
+_lent: ContextVar[Model | None] = ContextVar("lent", default=None)
+
+
+@contextmanager
+def lending(model: Model | None) -> Iterator[None]:
+    """A coder that is made within takes this model, and does not load its own."""
+    token = _lent.set(model)
+    try:
+        yield
+    finally:
+        _lent.reset(token)
+
 
 def load_model(settings: Settings) -> Model:
+    if lent := _lent.get():
+        return lent
     if settings.cap_dollars is not None and None in (settings.price_input, settings.price_output):
         raise SettingsError("--cap-dollars needs --price-input and --price-output, in dollars a million tokens.")
     if isinstance(settings.model, str) and settings.model.startswith("openai:"):

@@ -47,6 +47,9 @@ class Model(Protocol):
     concurrency: int
     """How many requests it serves at once, over all threads."""
 
+    fails_together: bool
+    """Whether a fatal error also ends the requests of other notes, as suits a run but not a service."""
+
     meter: Meter
     """What it has spent since it was loaded."""
 

@@ -27,7 +27,7 @@ SECONDS_A_DOUBLING = 0.25
 """The number of processes doubles each time this one has coded for so long, so a short job starts none."""
 
 _QUEUED_A_WORKER = 4
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"), "1"
 )
 
@@ -93,7 +93,7 @@ class _Worker:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # Ctrl-C is for this process to handle
         )
         self._notes, self._results = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
