@@ -8,11 +8,18 @@ if TYPE_CHECKING:
     from treecoder.errors import TreecoderError
     from treecoder.questions import Judge
     from treecoder.result import Code, Evidence, Result
+    from treecoder.runs.frames import to_pandas
 
 __version__ = "0.1.0"
-__all__ = ["Code", "Coder", "Evidence", "Judge", "Result", "TreecoderError", "code_note"]
+__all__ = ["Code", "Coder", "Evidence", "Judge", "Result", "TreecoderError", "code_note", "to_pandas"]
 
-_HOMES = {"Coder": "coder", "code_note": "coder", "TreecoderError": "errors", "Judge": "questions"}
+_HOMES = {
+    "Coder": "coder",
+    "code_note": "coder",
+    "TreecoderError": "errors",
+    "Judge": "questions",
+    "to_pandas": "runs.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,11 @@ _first_seen: dict[int, tuple[object, list[str]]] = {}
 
 
 def fingerprint(thing: object) -> str:
-    """Its own `fingerprint`, if that is a string. Otherwise its name, with a digest of its code and values."""
+    """Its own `fingerprint`, if that is a string. Otherwise its name, with a digest of its code and values.
+
+    The values are its defaults, closure, attributes and the globals that it names, to a depth of four. A list counts
+    as it was when first seen, and a module only by its name.
+    """
     if isinstance(own := getattr(thing, "fingerprint", None), str):
         return own
     name = getattr(thing, "__name__", type(thing).__name__)

@@ -1,10 +1,14 @@
 """The results of notes that are already in memory."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from treecoder.corpus import Note
 from treecoder.result import Result
+from treecoder.runs.frames import to_pandas
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Results(Sequence[Result]):
@@ -38,6 +42,10 @@ class Results(Sequence[Result]):
 
     def __repr__(self) -> str:
         return f"<Results of {len(self):,} notes, {len(self._done):,} coded so far>"
+
+    def to_pandas(self) -> "DataFrame":
+        """As `treecoder.to_pandas(self)`."""
+        return to_pandas(self)
 
     def _at(self, position: int) -> Result:
         while len(self._done) <= position:
