@@ -73,7 +73,11 @@ def out_of_sequence(assigned: Sequence[str], ontology: Ontology, profile: Profil
     nodes = placed(assigned, ontology)
     reasons = [] if may_come_first(first, profile) else [("It may not come first.", profile.guideline("II", "IV.G"))]
     if not must_come_first(first):
-        reasons += [(f"{node.code} may only come first.", "I.C.21.c.15") for node in filter(must_come_first, nodes)]
+        reasons += [
+            (f"{node.code} may only come first.", "I.C.21.c.15")
+            for node in nodes
+            if must_come_first(node) and may_come_first(node, profile)
+        ]
         reasons += [
             (f"It comes first, but {link.note.source} says to code {link.named.code} before it.", "I.A.13")
             for link in links(nodes, "code_first")

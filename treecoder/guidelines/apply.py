@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treecoder.guidelines import combinations, conflicts, specificity
+from treecoder.guidelines.patient import fit_patient
 from treecoder.guidelines.pregnancy import code_delivery, code_newborn, code_pregnancy
 from treecoder.guidelines.principal import OFFERED, rank_principal
 from treecoder.guidelines.procedures import review_procedures
@@ -18,7 +19,7 @@ from treecoder.text import Patient
 
 RULES = (
     code_newborn,
-    conflicts.fit_patient,
+    fit_patient,
     code_delivery,
     combinations.drop_barred,
     combinations.one_type_of_diabetes,

@@ -1,4 +1,4 @@
-"""Codes that cannot stand together, or cannot be this patient's. Most of it is read from the release's notes."""
+"""Codes that cannot stand together. Most of it is read from the release's notes."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from treecoder.guidelines.worksheet import Worksheet, concepts, words_of
 from treecoder.ontology import Node
-from treecoder.ontology.code_tables import look_up, table
 from treecoder.ontology.references import CodeSet, references
 from treecoder.ontology.tree import Instruction, NoteKind
 from treecoder.questions import Verdict
@@ -127,37 +126,3 @@ def drop_unsupported_companions(sheet: Worksheet) -> None:
         if not sheet.in_group(needed):
             for entry in sheet.in_group(group):
                 sheet.drop(entry, why, guideline)
-
-
-@cache
-def _ages() -> list[tuple[float, float, CodeSet]]:
-    return [(float(ages.split()[0]), float(ages.split()[-1]), CodeSet(codes)) for ages, codes in table("ages")]
-
-
-def fit_patient(sheet: Worksheet) -> None:
-    """A code for the other sex or for another age is changed to its counterpart, or else dropped."""
-    age, sex = sheet.patient.age, sheet.patient.sex
-    other_sex = "male" if sex == "female" else "female"
-    for entry in sheet:
-        if sex and other_sex in entry.node.groups:
-            title = entry.node.title.replace(f" {other_sex}", f" {sex}")
-            kin = (entry.node.category or entry.node).leaves() if title != entry.node.title else ()
-            if twin := next((node for node in kin if node.title == title), None):
-                sheet.derive(twin, [entry], f"The patient is {sex}.", None)
-            else:
-                _misfit(sheet, entry, f"A code for {other_sex} patients.")
-        elif age is not None and any(
-            entry.node.code in codes and not low <= age < high for low, high, codes in _ages()
-        ):
-            if age < 18 and (child := sheet.ontology.assigned(*look_up("childhood", entry.node.code))):
-                sheet.derive(child, [entry], "The patient is a child.", None)
-            else:
-                _misfit(sheet, entry, "A code for patients of another age.")
-
-
-def _misfit(sheet: Worksheet, entry: Verdict, why: str) -> None:
-    """A guess at the patient is likelier to be wrong than the diagnosis is."""
-    if sheet.patient.is_certain:
-        sheet.drop(entry, why, None)
-    else:
-        entry.explain("flagged", why)

@@ -27,7 +27,8 @@ _PAST = -4.0
 
 def may_come_first(node: Node, profile: Profile) -> bool:
     """Whether the code can be a principal or first-listed diagnosis, whatever is coded beside it."""
-    return acuity(node) is not None and not (profile.is_stay and look_up("principal", node.code) == ("visit",))
+    is_for_visits = look_up("editor-principal", node.code) or look_up("principal", node.code) == ("visit",)
+    return acuity(node) is not None and not (profile.is_stay and is_for_visits)
 
 
 def must_come_first(node: Node) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from treecoder.guidelines import apply_guidelines
-from treecoder.guidelines.given import fit_given_sex
+from treecoder.guidelines.patient import fit_given_sex
 from treecoder.search.state import Search
 
 
