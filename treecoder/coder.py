@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import date as Day
 from functools import partial
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Unpack, overload
@@ -71,6 +72,7 @@ class Coder:
             from treecoder import translation
 
             self._translator = translation.Translator(self.settings.procedures)
+        self._effects = import_module("treecoder.effects") if self.settings.effects else None
         self._procedure_releases: dict[tuple[Day, ...], str] = {}
         self._procedures: dict[str, ProcedureJudge] = {}
         self.procedures = self._procedures_on(None) if self.settings.procedures else None
@@ -282,6 +284,8 @@ class Coder:
             return self._unanswered(id, error, sum((search.usage for search in searches), error.usage or Usage()))
         weight = searches[0].model_weight if self._scales else None
         result = self._result(id, model_weight=weight, notice=notices[0], **outcome(*searches))
+        if self._effects:
+            self._effects.mark_effects(result, document.patient, PROFILES[self.settings.profile])
         try:
             if self._translator:
                 return self._translator.translate(result, searches[0], judge if searches[0].model_weight else None)
@@ -348,6 +352,7 @@ class Coder:
             f"treecoder={__version__} release={self.ontology.release}",
             f"model={re.sub(r'[?#][^ ]*', '', fingerprint(self.judge))} tables={tables}",
             f"gems={self._translator.fingerprint}" if self._translator else "",
+            self._effects.SIGNATURE if self._effects else "",
             *(f"{name}={value}" for name, value in (always | chosen).items() if not _NO_EFFECT.fullmatch(name)),
         ]
         return " ".join(dict.fromkeys(" ".join(words).split()))

@@ -50,7 +50,7 @@ class Code(_Record):
     severity: Literal["CC", "MCC"] | None = None
     """With `effects`: whether it counts as a complication or comorbidity, or a major one, in this stay."""
     hcc: list[str] = []
-    """With `effects`: its hierarchical condition categories."""
+    """With `effects`: the numbers of its hierarchical condition categories in CMS-HCC V28, before any hierarchy."""
     evidence: list[Evidence] = []
     path: list[str] = []
     reasons: list[Reason] = []

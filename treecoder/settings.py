@@ -40,6 +40,7 @@ class Settings(BaseModel):
     profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
     system: System = Field(default="icd10", description="the code system; icd9 needs files from `release add`")
     procedures: bool = Field(default=False, description="also code procedures, with tables from `release add`")
+    effects: bool = Field(default=False, description="mark each code as CC or MCC, and with its HCCs (extra `drg`)")
     release: str = Field(default=BUNDLED, description="the ICD-10-CM release; see `treecoder release`")
     index: str | None = Field(default=None, description="the release whose alphabetic index adds terms (default: none)")
     threshold: float | None = Field(default=None, ge=0, le=1, description="the lowest score that is reported")
@@ -94,6 +95,7 @@ class Keywords(TypedDict, total=False):
     profile: ProfileName
     system: System
     procedures: bool
+    effects: bool
     release: str
     index: str | None
     threshold: float | None
@@ -142,6 +144,8 @@ def checked_settings(keywords: Mapping[str, Any]) -> Settings:
         raise SettingsError(f"Setting {name}: {fault['msg']}.") from None
     if settings.release.startswith(icd9.PREFIX):
         raise SettingsError("--release names a release of ICD-10-CM. For ICD-9-CM, use --system icd9.")
+    if settings.effects and (settings.system == "icd9" or settings.profile == "mentions"):
+        raise SettingsError("--effects is for billed ICD-10-CM codes. Leave out --system icd9 and --profile mentions.")
     if settings.judge is not None and settings.model != "builtin":
         raise SettingsError("A judge takes the model's place. Give one or the other.")
     if settings.model == "builtin":

@@ -42,6 +42,28 @@ def test_procedures_and_discharge_status_change_the_group():
 
 
 @pytest.mark.real
+@pytest.mark.parametrize(("poa", "drg"), [("Y", "193"), ("W", "193"), (None, "193"), ("N", "195"), ("U", "195")])
+def test_a_pressure_ulcer_acquired_in_hospital_does_not_raise_the_group(poa, drg):
+    codes = [Code(code="J18.9", description="", score=1), Code(code="L89.153", description="", score=1, poa=poa)]
+    for found in (groups(Result(codes=codes, principal=["J18.9"])), groups(["J18.9", "L89.153"], poa={"l89153": poa})):
+        assert found[0] == ("J18.9", drg)
+        assert len(found) == (1 if poa == "N" else 2)  # what arose later is no reason for the stay
+
+
+@pytest.mark.real
+def test_the_command_takes_indicators_from_a_table_or_a_flag(tmp_path, capsys):
+    def drgs(*arguments):
+        assert cli.main(["drg", *arguments, *FLAGS, "--procedures", "none", "--json"]) == 0
+        return [each["drg"] for each in json.loads(capsys.readouterr().out)["candidates"]]
+
+    (table := tmp_path / "stay.csv").write_text("code,poa\nJ18.9,Y\nL89.153,N\nZ79.4,\n")
+    assert drgs("--table", str(table)) == drgs("--codes", "J18.9", "L89.153", "--not-poa", "L89.153") == ["195"]
+    table.write_text("id,code\na,J18.9\nb,L89.153\n")
+    assert cli.main(["drg", "--table", str(table), *FLAGS, "--procedures", "none"]) == 1
+    assert "several stays" in capsys.readouterr().err
+
+
+@pytest.mark.real
 def test_the_grouper_follows_the_release_unless_chosen():
     assert group_stay(["K35.80"], **STAY)[0].grouper == "44.0"
     assert group_stay(["K35.80"], **STAY, release="2026-04")[0].grouper == "43.1"
@@ -61,6 +83,8 @@ def test_the_grouper_follows_the_release_unless_chosen():
         (["J18.9"], {"date": "2025-01-01"}, "treecoder release add"),
         (["J18.9"], {"date": "2026-10-01", "release": "2026-04"}, "not in force"),
         (["J18.9"], {"date": "03/04/2027"}, "ambiguous"),
+        (["J18.9"], {"poa": {"L89.153": "N"}}, "not among the diagnoses"),
+        (["J18.9"], {"poa": {"J18.9": "maybe"}}, "Y, N, U or W"),
         (["J18.9"], {"age": -1}, "age"),
         (["J18.9"], {"sex": "1"}, "sex"),
         (["J18.9"], {"grouper": "30"}, "no grouper 30.0"),

@@ -81,27 +81,27 @@ class CodeTable:
         if table.has_header:
             usual = ("id", "hadm_id") if self.is_mimic and table.find("subject_id") else ID_NAMES
             self._id = table.column(*([id_column] if id_column else usual), flag="--id-column")
-            self._codes = self._named_codes(code_column)
+            self.code_columns = self._named_codes(code_column)
             procedures = table.find(*PROCEDURE_NAMES)
-            if self._codes == [procedures]:
+            if self.code_columns == [procedures]:
                 self.spelling = spelling.of("procedures")
             elif procedures and spelling.kind != "diagnoses" and not code_column:
                 self.spelling, self._procedures = spelling.of("diagnoses"), procedures
         else:
             self._tell_columns()
         # One odd word is an unknown code. Only words, or a word at the top of a headerless file, is the wrong column.
-        rows = list(islice(table.scan(self._codes[0]), _SAMPLE_ROWS if table.has_header else 1))
+        rows = list(islice(table.scan(self.code_columns[0]), _SAMPLE_ROWS if table.has_header else 1))
         cells = {str(row.cells[0]).strip() for row in rows if not is_missing(row.cells[0])} - {"[]"}
         if cells and not any(re.search(r"\d", cell) for cell in cells):
             raise self._words_error(rows[0].number)
 
     def rows(self, *extra: str | None) -> Iterator[tuple[str, list[str], list[Any]]]:
         """Each row's id, its codes, and its cells in the `extra` columns (None for None)."""
-        width, present = len(self._codes), [name for name in (*extra, self._kind, self._procedures) if name]
+        width, present = len(self.code_columns), [name for name in (*extra, self._kind, self._procedures) if name]
         *places, kind, procedures = (
             width + present.index(name) if name else None for name in (*extra, self._kind, self._procedures)
         )
-        for number, id, cells in self.cells(*self._codes, *present):
+        for number, id, cells in self.cells(*self.code_columns, *present):
             spelling = self.spelling.of(_ROW_KINDS.get(str(cells[kind]).strip().lower())) if kind else self.spelling
             try:
                 codes = codes_in(cells[0] if width == 1 else list(cells[:width]), spelling)
@@ -132,11 +132,11 @@ class CodeTable:
         sample = zip(*islice(self.table.select(*names), _SAMPLE_ROWS), strict=True)
         cells = dict(zip(names, sample, strict=True))
         if cells[names[1]][0] in ("DIAGNOSTICO", "PROCEDIMIENTO") and len(names) > 2:  # CodiEsp's X.tsv
-            self._id, self._kind, self._codes = names[0], names[1], [names[2]]
+            self._id, self._kind, self.code_columns = names[0], names[1], [names[2]]
             return
         coded = [name for name in names if _mostly(_DIAGNOSES, cells[name])]
-        self._codes = [name for name in coded if name != names[0]] or coded or [names[1]]
-        self._id, *others = [name for name in names if name not in self._codes]
+        self.code_columns = [name for name in coded if name != names[0]] or coded or [names[1]]
+        self._id, *others = [name for name in names if name not in self.code_columns]
         self.score_column = next((name for name in others if _mostly(r"-?\d*[.,]\d+(e-?\d+)?", cells[name])), None)
 
     def _words_error(self, line: int) -> InputError:
