@@ -15,8 +15,8 @@ from support.scripted_server import ScriptedServer, error, prompt_of
 
 from treecoder import Coder, Result, code_note
 from treecoder.corpus import Note, read_notes
+from treecoder.corpus.reading import LONGEST_NOTE
 from treecoder.errors import InputError, ModelError, SettingsError, SpendingCapError
-from treecoder.runs.inputs import LONGEST_NOTE
 
 GOUT, ASTHMA = "Assessment: gout.", "Assessment: asthma."
 

@@ -1,31 +1,24 @@
-"""The age, sex and date that come with a note."""
-
+import asyncio
 import csv
 import json
-import shutil
-from contextlib import suppress
-from datetime import date, datetime
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.plugins import gout_model
+from support.fakes import condition, guiding
 
 from treecoder import Coder, code_note
-from treecoder.cli import main
-from treecoder.corpus import Note, read_notes
-from treecoder.corpus.encounters import given_patient, possible_days
-from treecoder.errors import InputError
-from treecoder.ontology.releases import add_release
-from treecoder.runs import processes
-from treecoder.text import Document, Patient
+from treecoder.corpus import read_notes
+from treecoder.corpus.note import MOST_DOCUMENTS
+from treecoder.corpus.reading import document_of
+from treecoder.errors import InputError, SettingsError
+from treecoder.runs import Run
+from treecoder.runs.inputs import one_note
 
-BREAST = "Assessment: left breast cancer."
-GOUT = "Assessment: gout."
-OLD_TABULAR = """<ICD10CM.tabular><version>2020</version><chapter><name>13</name><desc>Joints (M00-M99)</desc>
-<section id="M10-M14"><desc>Arthropathies (M10-M14)</desc><diag><name>M10</name><desc>Gout</desc></diag></section>
-</chapter></ICD10CM.tabular>"""
+ADMISSION = "Assessment:\n1. Possible pneumonia.\n2. Heart failure.\n3. Hypothyroidism, on levothyroxine."
+CONSULT = "Impression:\n1. Acute on chronic systolic heart failure. Diurese."
+SUMMARY = "Discharge diagnoses:\n1. Heart failure.\n\nHospital course: She was diuresed and went home."
 
 
 @pytest.fixture(scope="module")
@@ -33,187 +26,206 @@ def coder():
     return Coder()
 
 
-@pytest.fixture
-def with_2020(tmp_path, monkeypatch, home, coder):
-    """Adds a release in which gout is M10 alone."""
-    for name in ("models", "compiled"):
-        shutil.copytree(home / name, tmp_path / "home" / name)
-    monkeypatch.setenv("TREECODER_HOME", str(tmp_path / "home"))
-    (tmp_path / "2020.xml").write_text(OLD_TABULAR)
-    add_release([tmp_path / "2020.xml"])
+def stay(*documents):
+    return [{"id": f"d{n}", "kind": kind, "text": text} for n, (kind, text) in enumerate(documents, 1)]
 
 
 def codes(result):
-    assert result.complete, result.error
     return [code.code for code in result.codes]
 
 
-def write_table(path, *rows):
+def why_dropped(result, code):
+    return " ".join(reason.text for each in result.dropped if each.code == code for reason in each.reasons)
+
+
+def table(path, *rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows(rows)
-    return str(path)
+    return path
+
+
+def test_the_documents_make_one_result_and_evidence_names_its_own(coder):
+    documents = stay(("H&P", ADMISSION), ("Cardiology consult", CONSULT), ("Discharge summary", SUMMARY))
+    result = coder.code(documents=documents)
+    assert codes(result) == ["I50.23", "E03.9"]
+    assert result.documents == ["d1", "d2", "d3"]
+    assert {span.document for span in result.codes[0].evidence} == {"d1", "d2", "d3"}
+    assert "suspected" in why_dropped(result, "J18.9")
+    assert result == code_note(documents=documents) == asyncio.run(coder.acode(documents=documents))
+    assert codes(coder.code_many([{"id": "s", "documents": documents}])[0]) == codes(result)
 
 
 @pytest.mark.parametrize(
-    ("typed", "years"),
+    ("earlier", "later", "expected"),
     [
-        *(
-            (typed, 45)
-            for typed in (45, 45.0, "45", " 45.0 ", "45 y", "45yo", "45 y/o", "45-year-old", "045Y", "45 yrs.")
+        (("H&P", "Assessment: Possible cellulitis."), ("Progress note", "Assessment: Gout."), ["M10.9"]),
+        (("H&P", "Assessment: Sepsis."), ("Progress note", "Assessment: Gout. Sepsis was ruled out."), ["M10.9"]),
+        (("H&P", "Assessment: CKD stage 2."), ("Consult", "Assessment: CKD stage 4."), ["N18.4"]),
+        (("Discharge summary", "Diagnoses: CKD stage 2."), ("Consult", "Assessment: CKD stage 4."), ["N18.2"]),
+        (("Discharge summary", "Diagnoses: CKD stage 2."), ("Addendum", "Diagnosis: CKD stage 4."), ["N18.4"]),
+        (("ED note", "Impression: Nausea."), ("Discharge summary", "Diagnoses: Gout."), ["M10.9"]),
+        (("H&P", "Assessment: Gout."), ("Discharge summary", "Diagnoses: Probable pneumonia."), ["J18.9", "M10.9"]),
+        (("H&P", "Assessment: Gout."), ("CT chest", "Impression: Pleural effusion."), ["M10.9"]),
+        (("H&P", "Assessment: Gout."), ("Nursing note", "Assessment: Pneumonia."), ["M10.9"]),
+        (("H&P", "Assessment: Gout."), ("Nurse practitioner note", "Assessment: Pneumonia."), ["J18.9", "M10.9"]),
+        (
+            ("H&P", "Assessment: Left hip fracture."),
+            ("X-ray", "Impression: Displaced intertrochanteric fracture of the left femur."),
+            ["S72.142A"],
         ),
-        *((typed, 0.25) for typed in ("3 months", "3 mo", "3m", "3 Months old", "0,25", "13 weeks", "13 wks")),
-        ("4.5E+01", 45),
-        ("2y 6m", 2.5),
-        ("2 years and 6 months", 2.5),
-        ("73 days", 0.2),
-        ("90+", 90),
-        (">89", 89),
-        *((typed, None) for typed in (None, "", "NA", float("nan"), "unknown")),
+        (
+            ("H&P", "Assessment: Sacral pressure ulcer."),
+            ("Wound care", "Assessment: Stage 3 sacral pressure ulcer."),
+            ["L89.153"],
+        ),
     ],
 )
-def test_ages_as_people_type_them(typed, years):
-    assert given_patient(typed, None).age == years
+def test_who_may_diagnose_and_who_has_the_last_word(coder, earlier, later, expected):
+    assert sorted(codes(coder.code(documents=stay(earlier, later)))) == expected
 
 
-@pytest.mark.parametrize("typed", ["40-49", "-1", "300", "45M", "adult", "1980-02-03", "4 5", True, "45 kg", "2y 6"])
-def test_an_age_that_is_not_one_is_refused(typed):
-    with pytest.raises(InputError, match="The age must be"):
-        given_patient(typed, None)
-
-
-def test_sexes_as_people_type_them():
-    typed = ["M", "male", " Female ", "f.", "U", "Other", None]
-    assert [given_patient(None, sex).sex for sex in typed] == ["male", "male", "female", "female", None, None, None]
-    with pytest.raises(InputError, match="1 is male in some tables"):
-        given_patient(None, 1.0)
+def test_outside_a_stay_a_test_that_a_physician_has_read_diagnoses():
+    documents = stay(("Pathology", "Final diagnosis: Chronic gastritis."), ("Clinic note", "Assessment: Gout."))
+    assert sorted(codes(code_note(documents=documents, profile="outpatient"))) == ["K29.50", "M10.9"]
 
 
 @pytest.mark.parametrize(
-    "typed",
+    ("id", "kind", "text", "role"),
     [
-        *(date(2026, 5, 14), datetime(2026, 5, 14, 23, 59), 20260514, 46156.0, "2026-05-14", "2026/5/14", "5/14/26"),
-        *(
-            "14.05.2026",
-            "14-MAY-2026",
-            "May 14th, 2026",
-            "2026-05-14T23:30:00-08:00",
-            "202605141430",
-            "5/14/2026 1:05 PM",
-        ),
+        ("1", "DischargeSummary", "Gout.", "summary"),
+        ("1", "", "NURSING NOTE\nResting.", "staff"),
+        ("discharge_summary", "", "Gout.", "summary"),
+        ("1", "", SUMMARY, "summary"),
+        ("1", "", "Technique: CT of the chest.\nComparison: none.\nFindings: clear lungs.", "study"),
+        ("1", "Radiology addendum", "Nodule.", "study"),
+        ("1", "", "The nurse reports that he slept. Gout is better.", "provider"),
     ],
 )
-def test_dates_as_people_type_them(typed):
-    assert possible_days(typed) == [date(2026, 5, 14)]
+def test_a_documents_role_comes_from_its_kind_title_id_or_headings(id, kind, text, role):
+    encounter = document_of(one_note("s", None, [{"id": id, "kind": kind, "text": text}], None, None, None))
+    assert encounter.parts[0].role == role
 
 
-def test_a_date_can_mean_more_than_one_day():
-    assert possible_days("03/04/2026") == [date(2026, 3, 4), date(2026, 4, 3)]
-    assert possible_days("2026-03-04") == [date(2026, 3, 4)]
-    assert [day.month for day in possible_days("2026")] == [1, 12]
-    for typed in ("May 14", "yesterday", "2026-02-30", "7"):
-        with pytest.raises(InputError, match="The date cannot be read"):
-            possible_days(typed)
-
-
-@given(
-    st.lists(st.sampled_from([*"0123456789 ./-:+,ymdT", "2026", "May", "old", "e9", "nan"])).map("".join) | st.text()
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2026-11-05", "2026-11-02"),
+        ("2026-11-02 18:00", "2026-11-02 09:00"),
+        ("02/12/2026", "30/11/2026"),
+        ("01/12/2026", "29/11/26"),
+        ("12/01/2026", "11/29/2026"),
+    ],
 )
-def test_any_value_is_read_or_refused(typed):
-    with suppress(InputError):
-        assert 0 <= (given_patient(typed, None).age or 0) < 130
-    with suppress(InputError):
-        assert len(possible_days(typed)) <= 2
+def test_dates_order_the_documents(coder, dates):
+    documents = stay(("Progress note", "Assessment: CKD stage 4."), ("Progress note", "Assessment: CKD stage 2."))
+    result = coder.code(documents=[each | {"date": date} for each, date in zip(documents, dates, strict=True)])
+    assert (result.documents, codes(result)) == (["d2", "d1"], ["N18.4"])
 
 
-def test_what_is_given_overrides_the_text(coder):
-    assert codes(coder.code(BREAST)) == ["C50.912"]
-    assert codes(code_note(f"A 60-year-old woman. {BREAST}", sex="M")) == ["C50.922"]
-    assert codes(coder.code("71F with cough. Assessment: ovarian cyst, gout.", sex="male")) == ["M10.9"]
-    assert codes(coder.code("A 40-year-old. Assessment: annual physical exam.", age="8 months")) != ["Z00.00"]
+def test_the_last_date_picks_the_release(coder):
+    documents = [{"text": ADMISSION, "date": "2026-09-28"}, {"text": SUMMARY, "date": "2026-10-02"}]
+    assert coder.code(documents=documents).release == "2027"
+    assert coder.code(documents=documents, date="2026-09-30").release == "2026-04"
 
 
-@pytest.mark.parametrize("profile", ["inpatient", "mentions"])
-def test_a_man_gets_no_female_code_under_any_profile_nor_as_a_runner_up(profile):
-    for text in ("She has left breast cancer.", "Invasive ductal carcinoma of the right breast, upper outer quadrant."):
-        result = code_note(text, sex="M", profile=profile, runners_up=5)
-        titles = " ".join(code.description for code in result.codes + result.runners_up)
-        assert " male breast" in titles and "female" not in titles
+PIECES = ["Gout.", "Assessment:", "no asthma", "\r\n", "\n\n", "  ", "CKD\u00a0stage 4", "&amp;", "é😀", "<p>", "HTN"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map(lambda pieces: " ".join([*pieces, "Anemia is treated."]))
 
 
-def test_an_age_of_0_years_is_not_a_newborn_unless_the_note_says():
-    assert not Document("Cough.", given_patient(0, None)).patient.is_newborn
-    assert Document("Cough.", given_patient("0 days", None)).patient.is_newborn
-    assert Document("A 3-day-old boy.", given_patient(0, None)).patient == Patient(3 / 365, "male")
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.lists(TEXTS, min_size=1, max_size=4))
+def test_every_span_is_its_documents_own_text(coder, texts):
+    result = coder.code(documents=texts)
+    spans = [span for code in result.codes + result.dropped for span in code.evidence]
+    assert spans
+    assert all(texts[int(span.document) - 1][span.start : span.end] == span.text for span in spans)
+    assert codes(coder.code(documents=texts[:1])) == codes(coder.code(texts[0]))
 
 
-def test_every_shape_of_note_carries_them(coder, tmp_path):
-    late = [{"id": f"j{n}", "text": "gout"} for n in range(50)] + [{"id": "late", "text": BREAST, "sex": "M"}]
-    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, late)))
-    table = write_table(tmp_path / "t.csv", ["Gender", "id", "text", "Age (years)"], ["Male", "csv", BREAST, "61"])
-    notes = [
-        {"id": "dict", "text": BREAST, "Gender": "m"},
-        SimpleNamespace(id="object", text=BREAST, sex="M"),
-        *read_notes([table, tmp_path / "t.jsonl"], only=["csv", "late"]),
+def test_a_model_sees_each_document_under_its_kind_and_day():
+    prompts = []
+
+    def model(messages, schema):
+        prompts.append(messages[-1]["content"])
+        named = [condition("systolic heart failure", "I50.23", confidence=95, principal=True)]
+        return json.dumps(guiding(named)(SimpleNamespace(task=prompts[-1])))
+
+    documents = stay(("H&P", ADMISSION), ("Consult", CONSULT))
+    dated = [each | {"date": day} for each, day in zip(documents, ("2026-11-01", "2026-11-03"), strict=True)]
+    result = Coder(model=model, model_weight=1, cache=False, rounds=2).code(documents=dated)
+    assert f"=== H&P, day 1 ===\n{ADMISSION}\n\n=== Consult, day 3 ===\n{CONSULT}" in prompts[0]
+    assert result.complete, result.error
+    assert ("d2", "systolic heart failure") in [(span.document, span.text) for span in result.codes[0].evidence]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"text": "Gout.", "documents": ["Gout."]}, "not both"),
+        ({"documents": []}, "needs 1 to"),
+        ({"documents": ["Gout."] * (MOST_DOCUMENTS + 1)}, "needs 1 to"),
+        ({"documents": "Gout."}, "must be a list"),
+        ({"documents": {"id": "a", "text": "Gout."}}, "must be a list"),
+        ({"documents": ["Gout.", " "]}, "Document 2: The note is empty"),
+        ({"documents": [{"id": "a", "text": 3}]}, "Document a: its text must be a str"),
+        ({"documents": [{"id": "a", "body": "Gout."}]}, "Document a: The note has no `text`"),
+        ({"documents": [("a", "Gout."), ("a", "Asthma.")]}, "Two documents have the id a"),
+        ({"documents": [{"text": "Gout.", "date": "soon"}]}, "date cannot be read"),
+        ({"documents": [{"text": "Gout.", "sex": sex} for sex in "FM"]}, "more than one sex"),
+        ({"documents": [{"text": "Gout.", "mrn": mrn} for mrn in "12"]}, "more than one patient"),
+    ],
+)
+def test_an_encounter_that_cannot_be_coded_whole_is_refused(coder, arguments, message):
+    with pytest.raises(InputError, match=message):
+        coder.code(**arguments)
+
+
+def test_one_document_of_mimics_keeps_the_encounter_on_the_machine():
+    remote = Coder(model="openai:m", base_url="https://llm.example/v1", strategy="direct")
+    with pytest.raises(SettingsError, match="MIMIC"):
+        remote.code(documents=[("a", "Gout."), ("10000032-DS-21", "Asthma.")])
+
+
+ROWS = (
+    ("Note ID", "Encounter ID", "Note type", "Note date", "Text"),
+    ("n1", "e1", "Discharge summary", "2026-11-05", SUMMARY),
+    ("n2", "e2", "H&P", "2026-11-01", "Assessment: Gout."),
+    ("n3", "e1", "Consult", "2026-11-02", CONSULT),
+)
+
+
+def test_rows_that_share_an_encounter_id_are_coded_as_one(coder, tmp_path):
+    results = list(coder.code_many(read_notes(table(tmp_path / "notes.csv", *ROWS))))
+    assert [(each.id, each.documents, codes(each)) for each in results] == [
+        ("e1", ["n3", "n1"], ["I50.23"]),
+        ("e2", ["n2"], ["M10.9"]),
     ]
-    assert [codes(result) for result in coder.code_many(notes)] == [["C50.922"]] * 4
 
 
-def test_a_worker_process_is_sent_them(coder):
-    worker = processes._Worker(None, coder)
-    try:
-        result = worker.submit(Note("a", BREAST, sex="M", date=date(2026, 5, 1))).result()
-    finally:
-        worker.close()
-    assert (codes(result), result.release) == (["C50.922"], "2026-04")
+def test_the_id_column_or_the_wanted_ids_choose_between_rows_and_encounters(tmp_path):
+    path, single = table(tmp_path / "notes.csv", *ROWS), table(tmp_path / "single.csv", *ROWS[:3])
+    assert read_notes(path, id_column="note_id").ids() == ["n1", "n2", "n3"]
+    assert read_notes(path, only={"n1", "n3"}).ids() == ["n1", "n3"]
+    assert read_notes(path, only={"e1"}).ids() == ["e1"]
+    assert read_notes(single).ids() == ["n1", "n2"]
+    assert read_notes(single, id_column="encounter_id").ids() == ["e1", "e2"]
 
 
-def test_a_bad_value_fails_its_note_alone_and_is_not_repeated(coder):
-    notes = [{"text": GOUT, "age": "secret"}, {"text": GOUT, "sex": "secret"}, {"text": GOUT, "date": "secret"}, GOUT]
-    *failed, good = coder.code_many(notes)
-    assert [result.error.split()[1] for result in failed] == ["age", "sex", "date"]
-    assert good.complete and not any("secret" in result.error for result in failed)
+def test_documents_without_ids_are_numbered(tmp_path):
+    [note] = read_notes(table(tmp_path / "notes.csv", ("hadm_id", "text"), ("7", ADMISSION), ("7.0", SUMMARY)))
+    assert (note.id, [each.id for each in note.documents], note.is_mimic) == ("7", ["1", "2"], True)
 
 
-def test_the_date_picks_each_notes_release(with_2020):
-    dates = ["2020-01-15", "05/06/2026", "2018-01-15", "03/04/2026"]
-    old, new, uncovered, ambiguous = Coder().code_many([{"text": GOUT, "date": each} for each in dates])
-    assert (old.release, codes(old), new.release, codes(new)) == ("2020", ["M10"], "2026-04", ["M10.9"])
-    assert "release=2020 " in old.signature
-    assert "treecoder release add" in uncovered.error and "ambiguous" in ambiguous.error
+def test_a_bad_row_fails_its_own_encounter_alone(coder, tmp_path):
+    rows = (*ROWS, ("n4", "e2", "Consult", "", "NULL"), ("n5", "", "Consult", "", "Gout."))
+    first, second, third = coder.code_many(read_notes(table(tmp_path / "notes.csv", *rows)))
+    assert first.complete
+    assert "Document n4: The note is empty" in second.error
+    assert "Encounter ID is empty" in third.error
 
 
-def test_releases_share_one_model(with_2020):
-    coder = Coder(model=gout_model, strategy="direct", cache=False)
-    results = coder.code_many([{"text": GOUT, "date": each} for each in ("2020-01-15", "2026-05-01")])
-    assert [result.release for result in results] == ["2020", "2026-04"]
-    assert coder.on_date("2020-01-15").model is coder.model
-
-
-def test_a_chosen_release_must_cover_the_date(with_2020):
-    assert code_note(GOUT, release="2020", date="2020-01-15").release == "2020"
-    with pytest.raises(InputError, match="Release 2020 was not in force"):
-        code_note(GOUT, release="2020", date="2026-05-01")
-
-
-def test_no_date_is_read_from_the_text_or_from_mimic(coder, tmp_path):
-    table = write_table(tmp_path / "t.csv", ["hadm_id", "date", "text"], ["1", "2180-05-07", GOUT])
-    notes = [
-        *read_notes(table),
-        {"id": "b", "hadm_id": 2, "date": "2180-05-07", "text": GOUT},
-        f"Date: 2018-01-15\n{GOUT}",
-    ]
-    assert [codes(result) for result in coder.code_many(notes)] == [["M10.9"]] * 3
-
-
-def test_resuming_notices_a_changed_value_but_not_its_spelling(with_2020, tmp_path, capsys):
-    def run(*values):
-        rows = [["id", "text", "age", "sex", "date"], ["a", GOUT, *values], ["b", GOUT]]
-        return main(["code", write_table(tmp_path / "t.csv", *rows), "-o", str(tmp_path / "out.jsonl")])
-
-    assert run("45", "M", "2020-01-15") == run("45 years", "male", "15 Jan 2020") == 0
-    for values in (["46", "M", "2020-01-15"], ["45", "", "2020-01-15"], ["45", "M", "2026-05-01"]):
-        assert run(*values) == 1
-        assert "age, sex or date: a." in capsys.readouterr().err
-    run("45", "M", "2020-01-15")
-    report = ["report", tmp_path / "out.jsonl", "--notes", tmp_path / "t.csv", "-o", tmp_path / "r.html"]
-    assert main(list(map(str, report))) == 0
+def test_a_run_notices_that_a_documents_kind_has_changed(coder, tmp_path):
+    Run(coder, read_notes(table(tmp_path / "notes.csv", *ROWS))).save(tmp_path / "out.jsonl")
+    changed = table(tmp_path / "notes.csv", *ROWS[:3], (*ROWS[3][:2], "Nursing", *ROWS[3][3:]))
+    with pytest.raises(InputError, match=r"have changed .*: e1\."):
+        Run(coder, read_notes(changed)).save(tmp_path / "out.jsonl")

@@ -2,23 +2,21 @@
 
 import logging
 import os
-import re
 from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date as Day
 from functools import partial
-from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Unpack, overload
 from zlib import crc32
 
-from treecoder import __version__
 from treecoder.corpus import Note, Notes
-from treecoder.corpus.encounters import given_patient, possible_days
+from treecoder.corpus.encounters import possible_days
 from treecoder.corpus.notes import refuse_repeats
+from treecoder.corpus.reading import check_note, document_of, encodable, encodable_id
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
 from treecoder.judges.builtin import BuiltinJudge
@@ -31,31 +29,21 @@ from treecoder.result import PENDING, Result, Usage
 from treecoder.runs.dates import release_for
 from treecoder.runs.destination import check_destination
 from treecoder.runs.flow import Pool, flow
-from treecoder.runs.inputs import as_notes, check_note, each_once, encodable, encodable_id
+from treecoder.runs.inputs import as_notes, each_once, one_note
 from treecoder.runs.processes import ProcessPool
 from treecoder.runs.results import Results
+from treecoder.runs.signature import signature
 from treecoder.runs.threads import StoppableJudge, ThreadPool, notes_at_once
 from treecoder.search import Search, run_search
 from treecoder.search.outcome import outcome
 from treecoder.settings import Keywords, checked_settings
 from treecoder.text import Document, is_english
-from treecoder.wordlists import digest
 
 if TYPE_CHECKING:
     from treecoder.judges.builtin.procedures import ProcedureJudge
     from treecoder.judges.weighing import Scales
     from treecoder.models.protocol import Model
     from treecoder.translation import Translator
-
-_NO_EFFECT = re.compile(r"concurrency|cache|timeout|requests|cap_.*|price_.*")
-_NAMED_BY_CONTENT = {"model", "strategy", "judge", "base_url", "release", "fitted", "prompts", "examples"}
-_TABLES = (
-    "text/*.txt",
-    "ontology/*tables/*.txt",
-    "lexicon/procedures/*.txt",
-    "translation/*.txt",
-    "candidates/wording.json",
-)
 
 
 class Coder:
@@ -106,9 +94,10 @@ class Coder:
 
     def code(
         self,
-        text: str,
+        text: str | None = None,
         id: str | None = None,
         *,
+        documents: Iterable[Any] | None = None,
         age: float | str | None = None,
         sex: str | None = None,
         date: Day | str | None = None,
@@ -116,18 +105,20 @@ class Coder:
     ) -> Result:
         """Code one note. A failed answer gives an incomplete result; a note that cannot be coded raises.
 
-        `age` and `sex` override what the text says. `date`, of service or discharge, picks the release.
+        `documents`, in place of `text`, are those of one encounter: dicts with `id`, `text`, and perhaps `kind` and
+        `date`. `age` and `sex` override what the text says. `date`, of service or discharge, picks the release.
         """
-        note = Note(str(id), text, age=age, sex=sex, date=date)
+        note = one_note(id, text, documents, age, sex, date)
         self._guard([note], allow_remote)
         self._renew_if_forked()
         return self._code(note, id, self.judge)
 
     async def acode(
         self,
-        text: str,
+        text: str | None = None,
         id: str | None = None,
         *,
+        documents: Iterable[Any] | None = None,
         age: float | str | None = None,
         sex: str | None = None,
         date: Day | str | None = None,
@@ -136,7 +127,7 @@ class Coder:
         """`code`, off the event loop. Any number may be awaited together; cancelling one stops its spending."""
         from asyncio import wrap_future
 
-        note = Note(str(id), text, age=age, sex=sex, date=date)
+        note = one_note(id, text, documents, age, sex, date)
         self._guard([note], allow_remote)
         self._renew_if_forked()
         judge = StoppableJudge(self.judge)
@@ -222,14 +213,6 @@ class Coder:
             self._guard([note], allow_remote)
             yield note
 
-    def _check(self, text: str) -> None:
-        check_note(text)
-        if self.judge is self.builtin and not is_english(text):
-            raise InputError(
-                "The note does not seem to be in English, which is all that builtin reads. "
-                "Use an LLM: --model openai:NAME or --model FILE.gguf."
-            )
-
     def _pool(self, jobs: int | None) -> Pool:
         self._renew_if_forked()
         if self.model:
@@ -251,8 +234,12 @@ class Coder:
                 self._start_threads()
 
     def _code(self, note: Note, id: str | None, judge: Judge) -> Result:
-        self._check(note.text)
-        document = Document(encodable(note.text), given_patient(note.age, note.sex))
+        document = document_of(note)
+        if self.judge is self.builtin and not is_english(note.text):
+            raise InputError(
+                "The note does not seem to be in English, which is all that builtin reads. "
+                "Use an LLM: --model openai:NAME or --model FILE.gguf."
+            )
         coder = self.on_date(note.date)
         sources = [coder.builtin, *([self._procedures_on(note.date)] if self.settings.procedures else [])]
         return coder._search(document, id, judge if coder.judge is self.judge else coder.judge, sources)
@@ -319,8 +306,6 @@ class Coder:
         return done, (weight if done.model_weight else weight._replace(value=0, why="its answers were empty")).notice
 
     def _code_or_fail(self, note: Note, judge: Judge) -> Result:
-        if note.error:
-            return self._failure(note.id, note.error)
         try:
             return self._code(note, note.id, judge)
         except InputError as error:
@@ -341,21 +326,10 @@ class Coder:
         return Result(id=id, release=self.ontology.release, signature=self.signature, **fields)
 
     def _signature(self) -> str:
-        """A new setting counts unless it is listed above. Files are named by their content, and URLs lose any query."""
-        settings = self.settings
-        chosen = settings.model_dump(exclude_defaults=True, exclude=_NAMED_BY_CONTENT)
-        strategy = settings.strategy if isinstance(settings.strategy, str) else fingerprint(settings.strategy)
-        always = {"strategy": strategy, "profile": settings.profile, "threshold": self.threshold}
         sources = "".join(each.sources for each in (self.builtin, self.procedures) if each)
-        tables = sha256(f"{sources} {digest(*_TABLES)}".encode()).hexdigest()[:12]
-        words = [
-            f"treecoder={__version__} release={self.ontology.release}",
-            f"model={re.sub(r'[?#][^ ]*', '', fingerprint(self.judge))} tables={tables}",
-            f"gems={self._translator.fingerprint}" if self._translator else "",
-            self._effects.SIGNATURE if self._effects else "",
-            *(f"{name}={value}" for name, value in (always | chosen).items() if not _NO_EFFECT.fullmatch(name)),
-        ]
-        return " ".join(dict.fromkeys(" ".join(words).split()))
+        added = [f"gems={self._translator.fingerprint}"] if self._translator else []
+        added += [self._effects.SIGNATURE] if self._effects else []
+        return signature(self.settings, self.ontology.release, self.judge, self.threshold, sources, added)
 
 
 def announce(host: str) -> None:
@@ -370,8 +344,9 @@ _MOST_SHARED = 4
 
 
 def code_note(
-    text: str,
+    text: str | None = None,
     *,
+    documents: Iterable[Any] | None = None,
     age: float | str | None = None,
     sex: str | None = None,
     date: Day | str | None = None,
@@ -379,13 +354,14 @@ def code_note(
     **settings: Unpack[Keywords],
 ) -> Result:
     """Code one note. It takes `Coder`'s keywords, and loads the models again only when they or their files change."""
-    check_note(text)
+    if documents is None:
+        check_note(text)
     key = repr(sorted((name, _identity(name, value)) for name, value in checked_settings(settings).given.items()))
     with _loading:
         coder = _shared[key] = _shared.pop(key) if key in _shared else Coder(**settings)
         if len(_shared) > _MOST_SHARED:
             del _shared[next(iter(_shared))]
-    return coder.code(text, age=age, sex=sex, date=date, allow_remote=allow_remote)
+    return coder.code(text, documents=documents, age=age, sex=sex, date=date, allow_remote=allow_remote)
 
 
 def _identity(name: str, value: object) -> object:

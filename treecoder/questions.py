@@ -93,10 +93,10 @@ class Verdict:
 
 def pooled_reasons(verdicts: Iterable[Verdict]) -> tuple[Reason, ...]:
     """Each reason once, with all the mentions that it was given for."""
-    alike: dict[tuple[Action, str, str | None], dict[tuple[int, int], Evidence]] = {}
+    alike: dict[tuple[Action, str, str | None], dict[tuple[str, int, int], Evidence]] = {}
     for reason in (reason for verdict in verdicts for reason in verdict.reasons):
         spans = alike.setdefault((reason.action, reason.text, reason.guideline), {})
-        spans.update(((span.start, span.end), span) for span in reason.evidence)
+        spans.update((span.place, span) for span in reason.evidence)
     return tuple(
         Reason(action=action, text=text, guideline=guideline, evidence=[spans[span] for span in sorted(spans)])
         for (action, text, guideline), spans in alike.items()

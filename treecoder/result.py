@@ -29,6 +29,11 @@ class Evidence(_Record):
     document: str | None = None
     """In an encounter, the id of the document in which the offsets count."""
 
+    @property
+    def place(self) -> tuple[str, int, int]:
+        """A key that tells spans apart, and sorts them."""
+        return self.document or "", self.start, self.end
+
 
 class Reason(_Record):
     """What a coding rule did to a code, and the section of the Official Guidelines behind it."""

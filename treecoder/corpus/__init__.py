@@ -3,7 +3,8 @@
 from treecoder.corpus.files import is_text, read_text
 from treecoder.corpus.gold import Gold, load_gold, read_gold
 from treecoder.corpus.labels import Label
-from treecoder.corpus.notes import Note, Notes, read_notes
+from treecoder.corpus.note import Note
+from treecoder.corpus.notes import Notes, read_notes
 from treecoder.corpus.predictions import Prediction, read_predictions
 from treecoder.corpus.splits import read_split
 from treecoder.corpus.tables import Table

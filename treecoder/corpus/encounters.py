@@ -25,7 +25,7 @@ _AGE_ENDING = r"[ ./-]*(?:old|o|of age)?\.?$"
 _PER_YEAR = {None: 1, "y": 1, "m": 12, "w": 52, "d": 365, "h": 365 * 24}
 _FIRST_HOUR = 1 / _PER_YEAR["h"]
 _LONGEST_VALUE = 60
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 def is_missing(cell: object) -> bool:
@@ -39,23 +39,28 @@ def given_patient(age: object, sex: object) -> Patient:
 
 def possible_days(value: object) -> list[date]:
     """The earliest and the latest day that a date can mean. They differ for 03/04/2026, or for a month alone."""
+    days = [time.date() for time in possible_times(value)]
+    return sorted({min(days), max(days)}) if days else []
+
+
+def possible_times(value: object) -> list[datetime]:
+    """A date read month first, then day first. The same two follow with any missing part set late instead of early."""
     typed = _typed(value)
     if not typed:
         return []
     if re.fullmatch(r"[3-6]\d{4}(\.\d+)?", typed):  # a spreadsheet's count of days, once the cell's format is lost
-        return [_SPREADSHEET_EPOCH + timedelta(int(float(typed)))]
+        return [_SPREADSHEET_EPOCH + timedelta(float(typed))] * 4
     from dateutil.parser import parse
 
     typed = re.sub(r"(?<=[a-z]\d{4}):", " ", typed).upper()  # SAS writes 30SEP2026:00:00; a time zone needs capitals
-    orders = [False] if re.match(r"\d{4}", typed) else [False, True]
     try:
-        readings = [
-            [parse(typed, default=blank, dayfirst=order, ignoretz=True).date() for order in orders]
+        times = [
+            parse(typed, default=blank, dayfirst=is_day_first, ignoretz=True)
             for blank in (datetime(2000, 1, 1), datetime(2004, 12, 28))  # these fill in whatever is left out
+            for is_day_first in (False, not re.match(r"\d{4}", typed))
         ]
-        if readings[0][0].year == readings[1][0].year:
-            days = readings[0] + readings[1]
-            return sorted({min(days), max(days)})
+        if times[0].year == times[2].year:
+            return times
     except (ValueError, ArithmeticError):
         pass
     raise InputError("The date cannot be read. Write it as year-month-day, such as 2026-10-31.")

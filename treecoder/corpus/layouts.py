@@ -1,17 +1,19 @@
 """Where publishers put their files, and what people call their columns (likeliest name first)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.spelling import Kind
 from treecoder.corpus.tables import column_key
 
-ID_NAMES = (
-    *("id", "note_id", "doc_id", "document_id", "article_id", "report_id", "filename", "file"),
-    *("hadm_id", "encounter_id", "visit_id", "admission_id", "case_id", "record_id", "row_id", "patient_id"),
+DOCUMENT_ID_NAMES = ("id", "note_id", "doc_id", "document_id", "article_id", "report_id", "filename", "file")
+ENCOUNTER_ID_NAMES = (
+    *("encounter_id", "visit_id", "admission_id", "stay_id", "encounter", "encounter_number", "visit_number"),
+    *("visit_occurrence_id", "csn", "pat_enc_csn_id"),
 )
+ID_NAMES = (*DOCUMENT_ID_NAMES, "hadm_id", *ENCOUNTER_ID_NAMES[:3], "case_id", "record_id", "row_id", "patient_id")
 TEXT_NAMES = (
     *("text", "note_text", "note", "clinical_note", "report_text", "discharge_summary", "notes", "report"),
     *("transcription", "narrative", "document", "content", "body", "texto"),
@@ -26,25 +28,41 @@ PROCEDURE_NAMES = (
     *("icd10_proc", "icd9_proc", "procedures"),
 )
 SEQUENCE_NAMES = ("seq_num", "sequence", "seq", "rank")
-ENCOUNTER_NAMES = {
+_GIVEN_NAMES = {
     "age": ("age", "age_years", "patient_age"),
     "sex": ("sex", "gender", "patient_sex", "patient_gender"),
     "date": ("date", "discharge_date", "date_of_service", "service_date", "encounter_date", "visit_date"),
 }
+_FILING_NAMES = {
+    "kind": ("kind", "note_type", "document_type", "doc_type", "type", "category", "note_title", "title"),
+    "written": (
+        *("written", "note_datetime", "note_time", "note_date", "document_date", "doc_date", "charttime", "chartdate"),
+        *("datetime", "timestamp", "created", "created_at", "signed_at"),
+    ),
+    "patient": ("patient_id", "subject_id", "person_id", "mrn"),
+}
 
 
-def encounter_columns(columns: Iterable[str]) -> dict[str, str]:
+def encounter_columns(columns: Collection[str]) -> dict[str, str]:
     """The columns that give `age`, `sex` and `date`. MIMIC's dates are shifted by decades, so none of them does."""
-    by_key = {column_key(column): column for column in columns}
-    found = {
-        field: by_key[key]
-        for field, names in ENCOUNTER_NAMES.items()
-        for key in map(column_key, reversed(names))
-        if key in by_key
-    }
-    if has_mimic_columns(by_key):
+    found = _columns_named(_GIVEN_NAMES, columns)
+    if has_mimic_columns(columns):
         found.pop("date", None)
     return found
+
+
+def filing_columns(columns: Collection[str]) -> dict[str, str]:
+    """The columns that give a document's `kind`, when it was `written`, and its `patient`."""
+    return _columns_named(_FILING_NAMES, columns)
+
+
+def first_named(names: Iterable[str], columns: Iterable[str]) -> str | None:
+    by_key = {column_key(column): column for column in columns}
+    return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
+
+
+def _columns_named(names: dict[str, tuple[str, ...]], columns: Collection[str]) -> dict[str, str]:
+    return {field: column for field, own in names.items() if (column := first_named(own, columns))}
 
 
 def mimic_file(folder: Path, stem: str) -> Path | None:

@@ -32,9 +32,9 @@ def is_summary(category: object) -> bool:
     return str(category).strip().lower() == "discharge summary"
 
 
-def admission_id(cell: str) -> str:
-    """NOTEEVENTS has empty ids, so a data frame saves the others as floats."""
-    return cell.strip().removesuffix(".0")
+def admission_id(cell: object) -> str:
+    """Where some ids are empty, as in NOTEEVENTS, a data frame saves the others as floats."""
+    return str(cell).strip().removesuffix(".0")
 
 
 def summary_ids(table: Table) -> dict[str, str]:

@@ -3,60 +3,39 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain, groupby, islice
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from treecoder.corpus.contents import why_not_a_note
 from treecoder.corpus.documents import note_text
 from treecoder.corpus.files import MAX_BYTES, open_bytes, suffix
 from treecoder.corpus.folders import note_files, stem
 from treecoder.corpus.formats import SUFFIXES
-from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, encounter_columns, mimic_notes, note_key
-from treecoder.corpus.mimic import admission_id, has_mimic_columns, has_mimic_marks, is_noteevents, is_summary
-from treecoder.corpus.spool import Spool
-from treecoder.corpus.tables import Table, column_key
+from treecoder.corpus.layouts import ID_NAMES, TEXT_NAMES, codiesp_texts, mimic_notes, note_key
+from treecoder.corpus.note import Note
+from treecoder.corpus.note_tables import Encounters, Rows, read_tables
+from treecoder.corpus.tables import column_key
 from treecoder.errors import InputError, TreecoderError
 
 _FIRST_LINE_BYTES = 4000
-_EXCEL_CELL_LIMIT = 32_767
-
-
-class EncounterDocument(NamedTuple):
-    id: str
-    text: str
-    kind: object = None
-    """Its type as the record names it, such as "Discharge summary"."""
-    written: object = None
-    """When it was written, as typed."""
-
-
-class Note(NamedTuple):
-    id: str
-    text: str
-    error: str | None = None
-    """Why the note could not be read. Its text is then empty."""
-    age: object = None
-    sex: object = None
-    date: object = None
-    """These three are as they were typed. They are read when the note is coded."""
-    from_mimic_table: bool = False
-    documents: tuple[EncounterDocument, ...] = ()
-    """Those of an encounter. `text` is then theirs, joined."""
-
-    @property
-    def is_mimic(self) -> bool:
-        return self.from_mimic_table or has_mimic_marks(self.id, self.text)
 
 
 class Notes:
     """Can be iterated any number of times, and holds one note at a time."""
 
     def __init__(self, sources: Iterable["_Source"], only: Collection[str] | None = None) -> None:
-        self._sources = list(sources)
         self._only = None if only is None else {note_key(id): id for id in only}
+        self._sources = [self._by_wanted_ids(source) for source in sources]
+
+    def _by_wanted_ids(self, source: "_Source") -> "_Source":
+        """Gold or results may go by the ids of a table's rows, and not by those of its encounters."""
+        if self._only is None or not isinstance(source, Encounters) or not source.rows.has_own_ids:
+            return source
+        choices: tuple[_Source, ...] = (source, source.rows)
+        return max(choices, key=lambda each: sum(bool(self._wanted(id)) for id in each.ids()))
 
     def __iter__(self) -> Iterator[Note]:
         for note in chain.from_iterable(self._sources):
@@ -120,7 +99,7 @@ def _open(path: Path, id_column: str | None, text_column: str | None) -> "Iterab
         files = list(note_files(codiesp_texts(path) or path))
         discharge = mimic_notes(path)
         if discharge and not any(file.parent == path and suffix(file) == ".txt" for _, file in files):
-            return _tables(discharge, id_column, text_column)
+            return read_tables(discharge, id_column, text_column)
         if files:
             return [_Files(files)]
         raise InputError(f"{path} holds no .txt file or document. Name the folder that does, or a table of notes.")
@@ -128,34 +107,7 @@ def _open(path: Path, id_column: str | None, text_column: str | None) -> "Iterab
         if not path.is_file():
             return [_Piped(path.name, file)]
         is_table = suffix(path) in SUFFIXES or _starts_a_table(file.read(_FIRST_LINE_BYTES), id_column, text_column)
-    return _tables(path, id_column, text_column) if is_table else [_Files([(stem(path), path)])]
-
-
-def _tables(path: Path, id_column: str | None, text_column: str | None) -> "list[_Rows]":
-    """The table, and in a workbook every other sheet of notes."""
-    table = Table(path, expect=(id_column, text_column, *ID_NAMES, *TEXT_NAMES), reads_other_sheets=True)
-    if table.find("resourceType"):
-        raise InputError(
-            f"{path} holds FHIR resources, not a table of notes. Give the text of their narrative instead."
-        )
-    ids, texts = [id_column] if id_column else ID_NAMES, [text_column] if text_column else TEXT_NAMES
-    others = [sheet for sheet in table.other_sheets if _goes_on(table, sheet, ids, texts)]
-    reader = _NoteEvents if not id_column and is_noteevents(table) else _Rows
-    sources = [reader(sheet, id_column, text_column) for sheet in (table, *others)]
-    if all(source.is_empty() for source in sources):
-        raise InputError(f"{path} has a header but no notes.")
-    return sources
-
-
-def _goes_on(table: Table, sheet: Table, ids: Sequence[str], texts: Sequence[str]) -> bool:
-    """Whether another sheet holds notes too. If its header is faulty or missing, reading it will say so."""
-    if text := sheet.find(*texts):
-        is_same_column = len(sheet.columns) > 1 and text == table.find(*texts)
-        return table.has_same_columns(sheet) or bool(sheet.find(*ids)) or is_same_column
-    id = table.find(*ids)
-    if not id or len(sheet.columns) != len(table.columns) or sheet.find(*ids):
-        return False
-    return re.fullmatch(r"\S*\d\S*", sheet.columns[table.columns.index(id)]) is not None  # an id, not a name
+    return read_tables(path, id_column, text_column) if is_table else [_Files([(stem(path), path)])]
 
 
 def _starts_a_table(start: bytes, id_column: str | None = None, text_column: str | None = None) -> bool:
@@ -201,99 +153,4 @@ class _Files:
             yield note
 
 
-class _Rows:
-    def __init__(self, table: Table, id_column: str | None, text_column: str | None) -> None:
-        self.table = table
-        self._text = table.column(*([text_column] if text_column else TEXT_NAMES), flag="--text-column")
-        table.find_late_columns()
-        self._encounter = encounter_columns(table.columns)
-        self._is_mimic = has_mimic_columns(table.columns)
-        self._by_admission = not id_column and _holds_discharge_summaries(table)
-        if id_column or self._by_admission:
-            self._id: str | None = table.column(id_column or "hadm_id", flag="--id-column")
-        else:
-            self._id = table.column(*ID_NAMES, flag="--id-column") if len(table.columns) > 1 else None
-
-    def is_empty(self) -> bool:
-        return not any(self.table.scan(self._text))
-
-    def ids(self) -> Iterable[str]:
-        return (note.id for note in self._read(self._id or self._text))  # spares a columnar file its text
-
-    def __iter__(self) -> Iterator[Note]:
-        return self._read(self._text)
-
-    def _read(self, text_column: str) -> Iterator[Note]:
-        if not self._by_admission:
-            return (note for note, _ in self._rows(text_column))
-        patients = groupby(self._rows(text_column, self.table.column("subject_id")), key=lambda pair: pair[1])
-        return chain.from_iterable(_join_addenda(note for note, _ in rows) for _, rows in patients)
-
-    def _rows(self, *columns: str) -> Iterator[tuple[Note, list[str]]]:
-        table = self.table
-        wanted = (self._id or self._text, *columns, *self._encounter.values())
-        rows = table.scan(*wanted, id_and_text=(self._id, self._text) if self._id else None)
-        for count, row in enumerate(rows, 1):
-            id, text, *others = row.cells[: 1 + len(columns)]
-            given = {
-                field: cell or None for field, cell in zip(self._encounter, row.cells[1 + len(columns) :], strict=True)
-            }
-            id, fault = str(id).strip() if self._id else str(count), row.fault
-            place = f"{table.name}, line {row.number}"
-            if not id:
-                id, fault = f"{Path(table.name).name}:{row.number}", fault or f"{place}: the id is empty."
-            if not isinstance(text, str):
-                fault = f"{place}: the note is not a string."
-            elif _was_cut_by_excel(text):
-                fault = f"{place}: the note was cut off at Excel's limit for a cell. Export it again without Excel."
-            yield Note(id, "" if fault else text, fault, **given, from_mimic_table=self._is_mimic), others
-
-
-class _NoteEvents(_Rows):
-    """MIMIC-III's discharge summaries. An addendum may lie gigabytes after its report, so they are set aside once."""
-
-    def ids(self) -> Iterable[str]:
-        return self._summaries.places
-
-    def __iter__(self) -> Iterator[Note]:
-        return chain.from_iterable(map(_join_addenda, self._summaries.groups()))
-
-    @cached_property
-    def _summaries(self) -> Spool[Note]:
-        spool: Spool[Note] = Spool()
-        for note, (category,) in self._rows(self._text, self.table.column("category")):
-            if is_summary(category):
-                spool.add(id := admission_id(note.id), note._replace(id=id))
-        if not spool.places:
-            raise InputError(
-                f"{self.table.name} has no discharge summary. For its other notes, use --id-column ROW_ID."
-            )
-        return spool
-
-
-_Source = _Piped | _Files | _Rows
-
-
-def _was_cut_by_excel(text: str) -> bool:
-    """The cut outlives the workbook, in any table made from it, perhaps with other line ends."""
-    if len(text) < _EXCEL_CELL_LIMIT // 2:
-        return False
-    units = len(text.encode("utf-16-le")) // 2
-    return _EXCEL_CELL_LIMIT in (len(text), units, units - text.count("\r\n"))
-
-
-def _holds_discharge_summaries(table: Table) -> bool:
-    """Whether this is MIMIC-IV's discharge table, whose gold codes belong to the admission."""
-    if not (table.find("subject_id") and table.find("hadm_id")) or table.find("id", "row_id"):
-        return False
-    kind = table.find("note_type")
-    return not kind or all(row.cells[0] in ("DS", "AD") for row in islice(table.scan(kind), 1))
-
-
-def _join_addenda(notes: Iterable[Note]) -> Iterator[Note]:
-    admissions: dict[str, list[Note]] = {}
-    for note in notes:
-        admissions.setdefault(note.id, []).append(note)
-    for parts in admissions.values():
-        joined = parts[0]._replace(text="\n\n".join(part.text for part in parts))
-        yield next((part for part in parts if part.error), joined)
+_Source = _Piped | _Files | Rows | Encounters

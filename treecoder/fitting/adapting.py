@@ -8,7 +8,7 @@ import msgspec
 
 from treecoder.coder import Coder
 from treecoder.corpus import Gold, Label, Note
-from treecoder.corpus.encounters import given_patient
+from treecoder.corpus.reading import document_of
 from treecoder.errors import InputError, SettingsError
 from treecoder.fitting.examples import Example, micro_f1
 from treecoder.fitting.llms import best_weight
@@ -19,10 +19,9 @@ from treecoder.ontology.lineage import counterparts
 from treecoder.profiles import PROFILES
 from treecoder.questions import Case
 from treecoder.runs.destination import check_destination
-from treecoder.runs.inputs import check_note, encodable
 from treecoder.settings import Keywords, checked_settings
 from treecoder.storage import check_replaceable, replacing
-from treecoder.text import Document, is_english
+from treecoder.text import is_english
 
 MOST_NOTES = 5_000
 """More add little, and all of them are held in memory."""
@@ -61,12 +60,11 @@ def fit(
         if coder.model and note.is_mimic:
             check_destination(settings, note.is_mimic, allow_remote)
         try:
-            check_note(note.text)
-            patient = given_patient(note.age, note.sex)
+            document = document_of(note)
         except InputError:
             continue
         if is_english(note.text) and gold.profiles.get(note.id, profile.name) == profile.name:
-            case = Case(Document(encodable(note.text), patient), ontology, profile, 0, builtin.candidates)
+            case = Case(document, ontology, profile, 0, builtin.candidates)
             examples.append(Example(case, [_in_release(label, ontology) for label in gold.labels_of(note.id)]))
     fitted = fit_weights(examples, builtin.shipped)
     weight, f1 = best_weight(coder, examples, fitted) if coder.model else (None, None)

@@ -28,7 +28,7 @@ class Passage:
     def __init__(self, case: Case, start: int = 0, end: int | None = None) -> None:
         self.case, self.document = case, case.document
         self.start, self.end = start, len(case.document.text) if end is None else end
-        self.text = case.document.source if (start, end) == (0, None) else case.document.evidence(start, self.end).text
+        self.text = case.document.excerpt(start, self.end)
 
     def prompt(self, templates: Templates, task: str, **values: Any) -> Prompt:
         return templates.prompt(self.text, task, self.case.is_procedures, **values)

@@ -9,12 +9,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus.notes import Note, some
+from treecoder.corpus import Note
+from treecoder.corpus.notes import some
+from treecoder.corpus.reading import encodable
 from treecoder.errors import InputError
 from treecoder.ontology import BUNDLED, Node, Ontology, icd9, load_ontology
 from treecoder.report.results import SavedResult, system_of
 from treecoder.result import Code, Result
-from treecoder.runs.inputs import encodable
 from treecoder.runs.journal import digest
 from treecoder.storage import check_replaceable, replacing
 

@@ -5,6 +5,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from treecoder.corpus import Notes
+from treecoder.corpus.reading import document_of
 from treecoder.errors import InputError
 from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.builtin.lexical import LexicalJudge
@@ -19,11 +20,9 @@ from treecoder.ontology.gems import load_gem
 from treecoder.ontology.pcs import load_procedures, procedure_release
 from treecoder.profiles import PROFILES
 from treecoder.questions import Case, Choose, Name, Verdict
-from treecoder.runs.inputs import check_note, encodable
 from treecoder.runs.run import Shard
 from treecoder.search import Search, run_search
 from treecoder.settings import Settings
-from treecoder.text import Document
 
 SAMPLE = 100
 _CHARACTERS_A_TOKEN = 3.7
@@ -67,10 +66,9 @@ def estimate(settings: Settings, notes: Notes, shard: Shard | None = None) -> Es
     total = Spending()
     for note in (note for note in notes if note.id in sample):
         try:
-            check_note(note.text)
+            document = document_of(note)
         except InputError:
             continue
-        document = Document(encodable(note.text))
         for builtin in sources:
             accepted = [each for each in builtin.opinion(document) if each.probability >= builtin.threshold]
             judge = Transcriber(_StandIn(accepted), templates)

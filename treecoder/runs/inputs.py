@@ -1,35 +1,44 @@
-"""Notes in the shapes that a program holds them, and what makes one unusable."""
+"""Notes in the shapes that a program holds them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
 
-from treecoder.corpus import is_text
-from treecoder.corpus.contents import why_not_a_note
-from treecoder.corpus.layouts import encounter_columns
+from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.layouts import encounter_columns, filing_columns
 from treecoder.corpus.mimic import has_mimic_columns
-from treecoder.corpus.notes import Note, refuse_repeats
+from treecoder.corpus.note import Filed, Note, as_encounter
+from treecoder.corpus.notes import refuse_repeats
 from treecoder.errors import InputError
-
-LONGEST_NOTE = 1_000_000
 
 
 def as_notes(items: Any) -> Iterator[Note]:
     """A note without an id takes its position, from 0. Whether its text is a string is left to its own result."""
-    is_one_record = isinstance(items, Mapping) and "text" in items and ("id" in items or len(items) == 1)
+    has_text = isinstance(items, Mapping) and ("text" in items or "documents" in items)
+    is_one_record = has_text and ("id" in items or len(items) == 1)
     if isinstance(items, str | bytes | PathLike | Note) or is_one_record or not isinstance(items, Iterable):
         raise InputError("code_many takes many notes. For one, use code(text); for files, corpus.read_notes(path).")
+    return (_as_note(item, str(position)) for position, item in enumerate(_items(items)))
+
+
+def _items(items: Any) -> Any:
     if hasattr(items, "columns") and hasattr(items, "to_dict"):  # iterating a data frame gives its column names
-        items = items.to_dict("records")
-    elif hasattr(items, "items"):
-        items = items.items()
-    return (_as_note(item, str(position)) for position, item in enumerate(items))
+        return items.to_dict("records")
+    return items.items() if hasattr(items, "items") else items
+
+
+def _is_list(items: Any) -> bool:
+    """A mapping of id to text counts, but not the dict of one document."""
+    is_one = isinstance(items, str | bytes) or (isinstance(items, Mapping) and "text" in items)
+    return isinstance(items, Iterable) and not is_one
 
 
 def _as_note(item: Any, position: str) -> Note:
     match item:
         case Note():
             return item
+        case {"documents": documents} if _is_list(documents) or "text" not in item:
+            return with_documents(note_with(item.get("id", position), "", item, item.get), documents)
         case {"text": text}:
             return note_with(item.get("id", position), text, item, item.get)
         case {}:
@@ -47,15 +56,31 @@ def note_with(id: object, text: Any, fields: Iterable[object], value_of: Callabl
     return Note(str(id), text, **given, from_mimic_table=has_mimic_columns(columns))
 
 
-def check_note(text: str) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"A note must be a str, not {type(text).__name__}.")
-    if len(text) > LONGEST_NOTE:
-        raise InputError(f"The note has {len(text):,} characters; the limit is {LONGEST_NOTE:,}.")
-    if why := why_not_a_note(text):
-        raise InputError(why)
-    if not is_text(text):
-        raise InputError("The note holds binary data, not text.")
+def one_note(id: object, text: Any, documents: Any, age: object, sex: object, date: object) -> Note:
+    """What `code` was given: a text, or the documents of an encounter."""
+    note = Note(str(id), text, age=age, sex=sex, date=date)
+    if documents is None:
+        return note
+    if text is not None:
+        raise InputError("Give `text` for one note or `documents` for an encounter, and not both.")
+    return with_documents(note, documents)
+
+
+def with_documents(note: Note, documents: Any) -> Note:
+    """An encounter. Its own age, sex and date override those that come with its documents."""
+    if not _is_list(documents):
+        return note._replace(text="", error="`documents` must be a list of dicts with `id` and `text`, or of texts.")
+    filed = [_as_filed(item, str(position)) for position, item in enumerate(_items(documents), 1)]
+    given = {field: value for field in ("age", "sex", "date") if not is_missing(value := getattr(note, field))}
+    encounter = as_encounter(note.id, filed)
+    return encounter._replace(**given, from_mimic_table=encounter.from_mimic_table or note.from_mimic_table)
+
+
+def _as_filed(item: Any, position: str) -> Filed:
+    fields = [name for name in item if isinstance(name, str)] if isinstance(item, Mapping) else []
+    if fields and is_missing(item.get("id")):
+        item = {**item, "id": position}
+    return Filed(_as_note(item, position), **{name: item[key] for name, key in filing_columns(fields).items()})
 
 
 def each_once(notes: Iterable[Note]) -> Iterator[Note]:
@@ -66,13 +91,3 @@ def each_once(notes: Iterable[Note]) -> Iterator[Note]:
             refuse_repeats([note.id] * 2)
         seen.add(note.id)
         yield note
-
-
-def encodable(text: str) -> str:
-    """The text with `?` for each lone surrogate, which no file or request can carry. Offsets do not move."""
-    return text.encode(errors="replace").decode()
-
-
-def encodable_id(id: str) -> str:
-    """A file name that is not UTF-8 holds lone surrogates too. Spelling them out keeps two such names apart."""
-    return id.encode(errors="backslashreplace").decode()

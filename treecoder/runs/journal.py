@@ -42,12 +42,13 @@ def digest(text: str) -> str:
 
 
 def note_digest(note: Note) -> str:
-    """That of the text, then that of any age, sex and date, whichever way they are spelt."""
+    """That of the text, then that of any age, sex, date and list of documents, whichever way they are spelt."""
     try:
         patient = given_patient(note.age, note.sex)
         given = [patient.age, patient.sex, *map(str, possible_days(note.date))]
     except InputError:
         given = ["unreadable"]
+    given += (str((each.id, len(each.text), each.kind, each.day)) for each in note.documents)
     return digest(note.text) if given == [None, None] else f"{digest(note.text)}-{digest(str(given))}"
 
 

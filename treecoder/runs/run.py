@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.notes import some
+from treecoder.corpus.reading import encodable_id
 from treecoder.errors import InputError, SettingsError
 from treecoder.result import PENDING, Result
 from treecoder.runs.destination import check_destination
 from treecoder.runs.exports import Export
-from treecoder.runs.inputs import encodable_id
 from treecoder.runs.journal import Journal, digest, locked, note_digest
 from treecoder.storage import remove_drafts
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treecoder.corpus import Note
+from treecoder.corpus.reading import document_of
 from treecoder.errors import InputError
 from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.gold import GoldJudge, Transcriber
@@ -18,7 +19,6 @@ from treecoder.search.driver import run_search
 from treecoder.search.state import Search
 from treecoder.settings import Settings
 from treecoder.storage import replacing
-from treecoder.text import Document
 
 
 class Exported(NamedTuple):
@@ -45,7 +45,7 @@ def export_decisions(
             codes = list(gold[note.id])
             billable = [ontology[code] for code in codes if ontology.is_billable(code)]
             judge = Transcriber(GoldJudge(billable), templates)
-            run_search(Search(Document(note.text), ontology, settings, judge, builtin), judge)
+            run_search(Search(document_of(note), ontology, settings, judge, builtin), judge)
             file.writelines(_conversation(*exchange) for exchange in judge.exchanges)
             done += 1
             conversations += len(judge.exchanges)

@@ -6,10 +6,11 @@ from typing import Any
 from treecoder.guidelines import apply_guidelines
 from treecoder.guidelines.patient import fit_given_sex
 from treecoder.search.state import Search
+from treecoder.text.encounter import Encounter
 
 
 def outcome(diagnoses: Search, procedures: Search | None = None) -> dict[str, Any]:
-    most = diagnoses.settings.runners_up
+    most, document = diagnoses.settings.runners_up, diagnoses.document
     coded = apply_guidelines(diagnoses, list(fit_given_sex(diagnoses, diagnoses.found)), most)
     fields: dict[str, Any] = {
         "codes": coded.codes,
@@ -20,6 +21,7 @@ def outcome(diagnoses: Search, procedures: Search | None = None) -> dict[str, An
         "counts": diagnoses.counts,
         "usage": diagnoses.usage,
         "trace": diagnoses.trace,
+        "documents": [part.id for part in document.parts] if isinstance(document, Encounter) else [],
     }
     if procedures is None:
         return fields

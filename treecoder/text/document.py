@@ -75,6 +75,10 @@ class Document:
         start, end = self._normalised.source_span(start, end)
         return Evidence(start=start, end=end, text=self.source[start:end])
 
+    def excerpt(self, start: int, end: int) -> str:
+        """A stretch of the note as it was given, to show to a model."""
+        return self.source if (start, end) == (0, len(self.text)) else self.evidence(start, end).text
+
     def span_of(self, evidence: Evidence) -> tuple[int, int]:
         """The inverse of `evidence`."""
         offsets, source = range(len(self.text)), self._normalised.source_span

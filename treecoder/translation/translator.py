@@ -101,7 +101,7 @@ class _Part:
                 sources.setdefault(node, []).append(code)
         merged = {}
         for node, codes in sources.items():
-            spans = {(span.start, span.end): span for code in codes for span in code.evidence}
+            spans = {span.place: span for code in codes for span in code.evidence}
             fields = {
                 "code": node.code,
                 "description": node.title,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from treecoder.candidates import Finder
 from treecoder.candidates.scoring import PARTIAL, by_node, discounted
+from treecoder.guidelines.documents import settle_between_documents
 from treecoder.judges.builtin.decision import decide, is_weighed
 from treecoder.judges.builtin.descent import by_own_words, with_seventh
 from treecoder.judges.builtin.following import following
@@ -82,7 +83,9 @@ class BuiltinJudge(LexicalJudge):
         weighed = [each for each in reached if (is_weighed(each) if self._weighs_partial else each.exact)]
         if case.profile.is_stay and case.document.is_study:  # II.H is for what is uncertain at discharge
             case = Case(case.document, case.ontology, OUTPATIENT, case.threshold)
-        return decide(case, weighed, self.shipped, self._fitted)
+        verdicts = decide(case, weighed, self.shipped, self._fitted)
+        settle_between_documents(case, verdicts, weighed)
+        return verdicts
 
 
 def _in_order(candidate: Candidate) -> tuple[int, int, int]:

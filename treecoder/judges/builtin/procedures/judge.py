@@ -7,6 +7,7 @@ from treecoder.candidates.procedures.leads import Reading
 from treecoder.candidates.procedures.terms import load_terms
 from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.judges.builtin.procedures.decision import Offers, Taken, status_of
+from treecoder.judges.builtin.procedures.documents import pooled
 from treecoder.judges.builtin.procedures.weights import shipped_weights
 from treecoder.judges.builtin.trees import matrix
 from treecoder.ontology import Node
@@ -14,6 +15,7 @@ from treecoder.ontology.pcs import PART, ProcedureTree
 from treecoder.profiles import INPATIENT, MENTIONS, Profile
 from treecoder.questions import Assess, Candidate, Case, Verdict
 from treecoder.text import Document
+from treecoder.text.encounter import Encounter
 from treecoder.wordlists import digest
 
 _LEAST = 0.02
@@ -35,6 +37,8 @@ class ProcedureJudge(LexicalJudge):
         self.sources = f"{self._terms.fingerprint} {digest('judges/builtin/shipped/procedures-*.json')}"
 
     def candidates(self, document: Document) -> list[Candidate]:
+        if isinstance(document, Encounter):  # each kind of document tells of its procedures in its own way
+            return pooled(document, list(map(self.candidates, document.parts)))
         return list(self.weigh(Offers(Reading(document, self.ontology, self._terms), self._profile)))
 
     def suggestions(self, document: Document) -> list[Candidate]:
