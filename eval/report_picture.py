@@ -21,9 +21,10 @@ def main() -> None:
         report = Path(folder, "report.html")
         write_report(report, results, texts)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 760}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1280, "height": 860}, device_scale_factor=1.5)
         page.goto(report.as_uri())
-        page.keyboard.type("ja")  # accepts the first code and opens the second
+        page.locator("mark").first.wait_for()
+        page.keyboard.type("jacvitamin D def")  # accepts the first code, opens the second, and searches
         page.screenshot(path=ROOT / "docs" / "report.png")
 
 

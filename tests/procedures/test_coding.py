@@ -2,17 +2,16 @@
 
 import csv
 import json
-import shutil
 import textwrap
 
 import pytest
+from support.browser import chromium, download, opened, shown
 
 from treecoder import Coder, Result, cli
 from treecoder.audit import Auditor
 from treecoder.corpus import Gold, Note
 from treecoder.errors import SettingsError
 from treecoder.fitting import fit
-from treecoder.report import write_report
 
 pytestmark = pytest.mark.usefixtures("tables")
 
@@ -181,16 +180,26 @@ def test_many_notes_give_what_one_does():
 
 
 @pytest.mark.real
-def test_the_report_shows_their_words_and_path(tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    write_report(tmp_path / "r.html", [Coder(procedures=True).code(REPORT, "a")], {"a": REPORT})
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto((tmp_path / "r.html").as_uri())
-        page.locator(".item.procedure .pick").click()
-        assert "cholecystectomy" in page.locator("mark.picked").first.inner_text()
-        assert page.locator(".path > li > .branch code").all_inner_texts() == ["0FT44ZZ"[:n] for n in range(1, 8)]
+def test_they_are_reviewed_in_the_report_and_exported_as_gold(tmp_path, capsys):
+    notes, results, gold, report = (tmp_path / name for name in ("a.txt", "out.jsonl", "gold.jsonl", "report.html"))
+    notes.write_text(REPORT)
+    gold.write_text('{"id": "a", "codes": ["K81.0"], "procedures": ["0FT44ZZ", "0DTJ4ZZ"]}')
+    assert cli.main(["code", str(notes), "--procedures", "-o", str(results)]) == 0
+    assert cli.main(["report", str(results), "--notes", str(notes), "--gold", str(gold), "-o", str(report)]) == 0
+    with chromium() as browser, opened(browser, report) as page:
+        assert shown(page, ".procedures.missed .pick code") == ["0DTJ4ZZ"]
+        page.click(".procedures.reported .pick:has(.tag.hit)")
+        assert "cholecystectomy" in shown(page, "mark.picked")[0]
+        assert shown(page, ".path > li > .branch code") == ["0FT44ZZ"[:n] for n in range(1, 8)]
+        page.keyboard.type("arcopen appendectomy\n")
+        page.get_by_role("button", name="Make principal").click()
+        page.click("#finish")
+        download(page, "#export", gold)
+    assert json.loads(gold.read_text())["procedures"] == ["0DTJ0ZZ", "0FT44ZZ"]
+    capsys.readouterr()
+    assert cli.main(["eval", "--gold", str(gold), "--pred", str(results), "--kind", "procedures", "--json"]) == 0
+    [system] = json.loads(capsys.readouterr().out)["systems"]
+    assert (system["micro_precision"], system["micro_recall"], system["first_code"]) == (1, 0.5, 0)
 
 
 @pytest.mark.real

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.browser import chromium, download, open_review, opened, shown
 from support.coding_server import coding_server
 
 from treecoder import Coder, Result
@@ -101,7 +102,7 @@ def test_a_trace_still_says_where_a_code_was_lost(treecoder, journal, missed, pl
     [
         ("builtin.jsonl", ["Denies chest pain", "I.A.19", "The note is empty."]),
         ("table.csv", ["Denies chest pain", "I.A.19", "The note is empty."]),
-        ("paper.jsonl", ["Also has gout", "Insomnia due to medical condition"]),
+        ("paper.jsonl", ["Also has gout", '"code":"G47.01"']),
         ("guided.jsonl", ["Also has gout", "Idiopathic gout, unspecified site"]),
     ],
 )
@@ -143,18 +144,13 @@ def test_a_saved_review_is_gold(treecoder):
 
 @real
 def test_a_saved_review_opens_in_a_new_report(treecoder):
-    from playwright.sync_api import sync_playwright
-
     unpack("journals")
     treecoder("report builtin.jsonl --notes notes.jsonl -o report.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(Path("report.html").resolve().as_uri())
-        page.set_input_files("input[type=file]", FILES / "reviewed-gold.jsonl")
-        page.get_by_text("2 of 4 reviewed").wait_for()
-        with page.expect_download() as download:
-            page.keyboard.press("s")
-        download.value.save_as("again.jsonl")
+    with chromium() as browser, opened(browser, Path("report.html")) as page:
+        assert open_review(page, FILES / "reviewed-gold.jsonl") == "Opened the review of 2 notes."
+        assert page.inner_text("#progress") == "2 of 4 reviewed"
+        assert shown(page, ".refused .pick code") == ["N18.4"]
+        download(page, "#export", Path("again.jsonl"))
     assert {line["id"]: line["codes"] for line in lines("again.jsonl")} == {
         "007": ["I12.9", "E78.5"],
         "b": ["G47.00", "D64.9"],

@@ -1,10 +1,12 @@
+import gzip
 import json
+from base64 import b64decode
 
 import pytest
 
 from treecoder import cli
 from treecoder.errors import InputError
-from treecoder.report import page_html, read_results, write_report
+from treecoder.report import page_html, read_results, trees, write_report
 from treecoder.report import results as reader
 
 
@@ -107,3 +109,21 @@ def test_notes_with_no_result_are_named(tmp_path, capsys):
     assert cli.main(report) == 0
     assert "no result: 1 (later)" in capsys.readouterr().out
     assert '"withoutResult":{"count":1,"ids":"later"}' in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_encounter_needs_the_documents_that_were_coded(encounter):
+    result, note = encounter
+    assert b"Progress note" in page_html([result], {"stay": note})
+    first, second = note.documents
+    swapped = (first._replace(text=second.text), second._replace(text=first.text))
+    for other in (note.text, note._replace(documents=(first,)), note._replace(documents=swapped)):
+        with pytest.raises(InputError, match="differ from those that were coded"):
+            page_html([result], {"stay": other})
+
+
+def test_the_packed_tree_is_whole_and_is_made_once(ontology, monkeypatch):
+    made = trees.packed(ontology)
+    assert json.loads(gzip.decompress(b64decode(made)))["codes"] == [node.code for node in ontology.root.walk()]
+    trees.packed.cache_clear()
+    monkeypatch.delattr(trees, "_columns")
+    assert trees.packed(ontology) == made

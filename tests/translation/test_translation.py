@@ -171,7 +171,7 @@ def test_the_commands_code_look_up_and_report(tmp_path, capsys):
     (gold := tmp_path / "gold.csv").write_text("id,code\nnote,4019\n")
     assert main(["report", str(results), "--notes", str(note), "--gold", str(gold), "-o", str(page)]) == 0
     assert '"gold":["401.9"]' in page.read_text()
-    assert all(words in page.read_text() for words in ('"system":"ICD-9-CM"', '"E888":"9"'))
+    assert all(words in page.read_text() for words in ('"system":"ICD-9-CM"', 'id="tree-icd9-'))
     for query, title in {
         "4019": "401.9  Unspecified essential",
         "47.01": "47.01  Laparoscopic appendectomy",

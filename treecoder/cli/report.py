@@ -5,9 +5,10 @@ from pathlib import Path
 
 from treecoder.corpus import Gold, load_gold, read_notes
 from treecoder.corpus.notes import some
+from treecoder.corpus.spelling import Kind
 from treecoder.errors import SettingsError
 from treecoder.report import read_results, write_report
-from treecoder.report.results import system_of
+from treecoder.report.results import has_procedures, system_of
 from treecoder.terminal import printable
 
 
@@ -27,13 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     results = read_results(args.results, args.ids, args.first)
-    gold = load_gold(args.gold, args.id_column, args.code_column, system=system_of(results)) if args.gold else Gold({})
+    gold = Gold({})
+    if args.gold:
+        kind: Kind = "both" if any(map(has_procedures, results)) else "diagnoses"
+        gold = load_gold(args.gold, args.id_column, args.code_column, system=system_of(results), kind=kind)
     if not (inputs := args.notes or gold.notes):
         raise SettingsError("Name the notes that were coded with --notes.")
     notes = read_notes(inputs, args.id_column, args.text_column, only={str(result.id) for result in results})
     notes.ids()  # refuses an id that belongs to two notes
     without_result = [] if args.ids or args.first is not None else notes.other_ids()
-    write_report(args.output, results, {note.id: note.text for note in notes}, gold.codes, without_result)
+    write_report(args.output, results, {note.id: note for note in notes}, gold.codes, without_result)
     failed = sum(not result.complete for result in results)
     print(f"Wrote {args.output}. Notes: {len(results):,}." + (f" Failed: {failed:,}." if failed else ""))
     if without_result:

@@ -1,5 +1,6 @@
 """The tree of chapters, blocks, categories and codes, with its instructional notes."""
 
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast
@@ -230,6 +231,11 @@ class Ontology:
     @property
     def root(self) -> Node:
         return self.at(0)
+
+    @cached_property
+    def checksum(self) -> int:
+        """Tells apart two trees of one name, as before and after a release is added again."""
+        return zlib.crc32(msgspec.msgpack.encode(self._columns))
 
     def get(self, code: str) -> Node | None:
         """The chapter, block or code of that name, in any case, dotted or not."""

@@ -54,6 +54,11 @@ def _result(line: dict[str, object], place: str) -> Result:
         raise InputError(f"{place}: not a result of `treecoder code`.") from None
 
 
+def has_procedures(result: Result) -> bool:
+    """Whether its procedures were coded, even if it has none."""
+    return bool(result.procedure_release or result.procedures)
+
+
 def system_of(results: Sequence[Result]) -> CodeSystem:
     """PLM-ICD's results name no release, so their codes tell."""
     codes = Counter(

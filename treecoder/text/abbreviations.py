@@ -35,7 +35,7 @@ Token = tuple[str, int, int]
 """A form, with its start and end."""
 
 
-def _read_short_forms() -> dict[str, list[Meaning]]:
+def read_short_forms() -> dict[str, list[Meaning]]:
     short_forms = {}
     for short, listed in read_rows("lexicon/abbreviations.txt"):
         meanings = [meaning.strip(" ]").partition("[") for meaning in listed.split("|")]
@@ -72,7 +72,7 @@ def _is_everyday(found: list[re.Match[str]], at: int) -> bool:
 
 class Expander:
     def __init__(self) -> None:
-        self._known = _read_short_forms()
+        self._known = read_short_forms()
         self._phrase_starts = {key.split()[0] for key in self._known if " " in key}
         self._plain = lru_cache(maxsize=1 << 16)(self._plain_form)
 
