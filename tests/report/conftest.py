@@ -39,8 +39,8 @@ def results():
 def encounter():
     """A result, and its note of two documents."""
     documents = (
-        EncounterDocument("h&p", "😷 Heart failure. No ulcer.", "H&P", "2026-10-01"),
-        EncounterDocument("day 3", "New ulcer of the sacrum. Heart failure.", "Progress note"),
+        EncounterDocument("a1", "😷 Heart failure. No ulcer.", "H&P", 1),
+        EncounterDocument("a2", "New ulcer of the sacrum. Heart failure.", "Progress note"),
     )
 
     def cited(words, *among):

@@ -106,7 +106,7 @@ def test_a_failed_note_stays_out_of_the_gold_until_it_has_a_code(page, exported)
 def test_an_encounter_shows_its_documents_effects_and_questions(show, encounter, tmp_path):
     result, note = encounter
     page = show([result], {"stay": note})
-    assert shown(page, "#text h3") == ["h&p · H&P · 2026-10-01", "day 3 · Progress note"]
+    assert shown(page, "#text h3") == ["H&P · day 1 · a1", "Progress note · a2"]
     assert shown(page, ".document") == [document.text for document in note.documents]
     assert shown(page, ".reported .tag") == ["principal", "HCC 226", "POA Y", "question", "MCC", "POA N"]
     page.keyboard.type("jj")

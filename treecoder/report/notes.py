@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from treecoder.corpus.note import EncounterDocument, Note
-from treecoder.corpus.reading import encodable
+from treecoder.corpus.reading import encodable, encodable_id
 from treecoder.corpus.spelling import is_procedure
 from treecoder.ontology import icd9
 from treecoder.report.results import SavedResult
@@ -25,7 +25,8 @@ class CodedNote:
 
     def __init__(self, result: Result, note: Note) -> None:
         self.result, self.note = result, note
-        self._documents = note.documents if result.documents else (EncounterDocument("", note.text),)
+        documents = note.documents if result.documents else (EncounterDocument("", note.text),)
+        self._documents = [each._replace(id=encodable_id(each.id), text=encodable(each.text)) for each in documents]
         starts = accumulate((len(document.text) for document in self._documents), initial=0)
         self._starts = dict(zip((document.id for document in self._documents), starts, strict=False))
 
@@ -37,7 +38,7 @@ class CodedNote:
             return False
         if result.complete and result.documents and set(result.documents) != self._starts.keys():
             return False
-        texts = {document.id: encodable(document.text) for document in self._documents}
+        texts = {document.id: document.text for document in self._documents}
         cited = [code.evidence for _, _, code in self._codes()] + [query.evidence for query in result.queries]
         return all(_is_in(span, texts.get(span.document or "", "")) for spans in cited for span in spans)
 
@@ -70,8 +71,8 @@ class CodedNote:
         return {
             **result.model_dump(include={"error", "notice", "signature"}),
             "documents": [
-                {"about": [str(each) for each in (id, kind, written) if each], "text": encodable(text)}
-                for id, text, kind, written in self._documents
+                {"about": [each for each in (kind, day and f"day {day}", id) if each], "text": text}
+                for id, text, kind, day in self._documents
             ],
             "findings": [{"kind": kind, "group": group, **self._code(code)} for kind, group, code in self._codes()],
             "queries": [
