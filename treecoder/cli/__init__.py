@@ -21,6 +21,7 @@ COMMANDS = {
     "audit": "check the codes that people assigned",
     "drg": "rank principal diagnoses and show the MS-DRG of each",
     "report": "write results as one HTML page for review",
+    "serve": "code notes for other programs, over HTTP",
     "fit": "adapt the builtin model to labelled notes",
     "prepare": "download and compile what is needed to run offline",
     "release": "add or list ICD-10-CM releases",

@@ -1,0 +1,126 @@
+"""Where jobs run: in a process on each core for `builtin`, or on threads for a model that makes them wait.
+
+`ProcessPoolExecutor` would fail every caller's job when one process dies.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
+from subprocess import PIPE, Popen
+from typing import IO, Any, cast
+
+from joblib import cpu_count
+
+from treecoder.collector import OBJECTS_A_COLLECTION
+from treecoder.errors import SetupError
+from treecoder.runs.processes import ONE_THREAD
+from treecoder.runs.threads import notes_at_once
+from treecoder.service.coders import Coders
+from treecoder.service.failures import Refusal, log
+from treecoder.service.jobs import Job, attempt, code
+from treecoder.service.options import Options
+from treecoder.service.shapes import CodeRequest
+
+
+class Workers:
+    def __init__(self, settings: dict[str, Any], options: Options) -> None:
+        self.coders = Coders(settings, options.allow_remote)  # first, so that a wrong setting stops the start
+        self._processes: list[_Process] = []
+        self._idle: SimpleQueue[_Process] = SimpleQueue()
+        self._run: Callable[[Job], bytes | Refusal]
+        if model := self.coders.default.model:
+            self._run, count = partial(attempt, coders=self.coders), notes_at_once(model)
+        else:
+            self._run, count = self._in_a_process, options.jobs or cpu_count()
+            self._processes = [_Process(partial(Coders, settings, options.allow_remote)) for _ in range(count)]
+            for process in self._processes:
+                process.warm_up()
+                self._idle.put(process)
+        self._threads = ThreadPoolExecutor(count, thread_name_prefix="treecoder-request")
+        self._quick_thread = ThreadPoolExecutor(1, thread_name_prefix="treecoder-lookup")
+
+    def submit(self, job: Job) -> Future[bytes | Refusal]:
+        return self._threads.submit(self._run, job)
+
+    def submit_quick(self, job: Job) -> Future[bytes | Refusal]:
+        """For a job that asks no model, and so should not wait behind notes."""
+        return self._quick_thread.submit(attempt, job, self.coders)
+
+    def close(self) -> None:
+        for threads in (self._threads, self._quick_thread):
+            threads.shutdown(cancel_futures=True)
+        for process in self._processes:
+            process.close()
+
+    def _in_a_process(self, job: Job) -> bytes | Refusal:
+        process = self._idle.get()
+        try:
+            return process.run(job)
+        finally:
+            self._idle.put(process)
+
+
+class _Process:
+    """It exits when its input closes, so it cannot outlive the service."""
+
+    def __init__(self, build: Callable[[], Coders]) -> None:
+        self._build = build
+        self._start()
+
+    def warm_up(self) -> None:
+        """Load what is loaded on first use, before any caller waits for it."""
+        if isinstance(answer := self.run(partial(code, CodeRequest(text="Has gout."))), Refusal):
+            raise SetupError(f"A worker process cannot code. {answer.logged or answer.message}")
+
+    def run(self, job: Job) -> bytes | Refusal:
+        """A job gets a second try, since the process may have died of something else."""
+        for _ in range(2):
+            try:
+                _send(job, self._jobs)
+                return cast(bytes | Refusal, pickle.load(self._answers))
+            except (OSError, ValueError, EOFError, pickle.UnpicklingError):  # ValueError: it could not be restarted
+                self.close()
+                log.error("A worker process ended with status %s. Starting another.", self._child.returncode)
+                self._start()
+        return Refusal(500, "The process that was coding this request died, twice.")
+
+    def close(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        for pipe in (self._jobs, self._answers):
+            with suppress(OSError):
+                pipe.close()
+
+    def _start(self) -> None:
+        self._child = Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import work; work()"],
+            stdin=PIPE,
+            stdout=PIPE,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            start_new_session=True,  # Ctrl-C is for the service to handle
+        )
+        self._jobs, self._answers = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        _send(self._build, self._jobs)
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def work() -> None:
+    """What a worker process runs."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process, and this one has jobs to finish
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    with suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(sys.stdout.fileno()), "wb") as answers:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for an answer
+        coders = pickle.load(sys.stdin.buffer)()
+        while True:
+            _send(attempt(pickle.load(sys.stdin.buffer), coders), answers)
