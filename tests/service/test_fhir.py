@@ -179,6 +179,17 @@ def test_a_fhir_library_accepts_conditions_and_procedures(sent):
 
 
 @pytest.mark.real
+def test_each_condition_of_an_encounter_names_its_document(service):
+    admission = document(attachment("Assessment: gout."), id="h", type={"text": "H&P"}, date="2026-11-02T09:00:00Z")
+    summary = document(attachment("<p>Discharge diagnoses: asthma.</p>", "text/html"), id="s")
+    *conditions, _ = validated(service.client.post("/v1/fhir", json=bundle(PATIENT, STAY, summary, admission)).json())
+    assert {each.code.coding[0].code: each.evidence[0].detail[0].reference for each in conditions} == {
+        "M10.9": "DocumentReference/h",
+        "J45.909": "DocumentReference/s",
+    }
+
+
+@pytest.mark.real
 def test_the_route(service):
     from fhir.resources.R4B.operationoutcome import OperationOutcome
 

@@ -28,7 +28,9 @@ def test_a_pasted_note_opens_in_the_review_page():
         review = page.frame_locator("iframe")
         expect(review.locator("#text")).to_have_text(NOTE, timeout=30_000)
         expect(review.locator("#codes")).to_contain_text("M10.9")
-        review.locator("#finish").click()
+        page.wait_for_function("() => document.activeElement.localName === 'iframe'")
+        page.keyboard.type("ja")
+        expect(review.locator("#decided")).to_contain_text("1 of 1", timeout=30_000)
         with page.expect_download() as download:
             review.locator("#save").click()
         assert "M10.9" in download.value.path().read_text()
