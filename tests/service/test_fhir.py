@@ -69,6 +69,11 @@ def test_the_subject_is_found_however_it_is_named(address):
     assert chart_of(bundle(PATIENT, named, named)).request.sex == "female"
 
 
+def test_a_type_without_words_is_known_by_its_loinc_code():
+    nursing = document(type={"coding": [{"code": "local-7"}, {"system": "http://loinc.org", "code": "34746-8"}]})
+    assert chart_of(nursing).request.documents[0].kind == "Nursing note"
+
+
 def test_another_patient_is_not_used():
     chart = chart_of(bundle(PATIENT | {"id": "mother"}, document()))
     assert (chart.request.sex, chart.request.age) == (None, None) and "not the documents' subject" in chart.warnings[0]
@@ -157,7 +162,7 @@ def test_a_fhir_library_accepts_conditions_and_procedures(sent):
     result = Result(
         codes=[
             Code(code="M10.9", description="Gout", score=1, poa="N", status="uncertain", evidence=evidence),
-            Code(code="Z79.4", description="Insulin", score=1),
+            Code(code="Z79.4", description="Insulin", score=1, severity="CC", hcc=["38"]),
         ],
         principal=["M10.9"],
         procedures=[Code(code="0DTJ4ZZ", description="Resection of Appendix", score=1, evidence=evidence)],
@@ -172,6 +177,7 @@ def test_a_fhir_library_accepts_conditions_and_procedures(sent):
     assert gout.category[2].coding[0].system == PRESENT_ON_ADMISSION and len(insulin.category) == 1
     assert (gout.verificationStatus.coding[0].code, gout.subject.reference) == ("provisional", "Patient/p")
     assert gout.evidence[0].detail[0].reference == operation.report[0].reference == chart.sources["Entry 2"]
+    assert [note.text for note in insulin.note] == ["CC", "HCC 38"] and not gout.note
     coding = operation.code.coding[0]
     assert (coding.system, coding.version) == ("http://www.cms.gov/Medicare/Coding/ICD10", "2027")
     assert gout.evidence[0].detail[0].display == "Entry 2" and "Which joint? Knee" in outcome.issue[1].diagnostics

@@ -62,6 +62,7 @@ def _condition(code: Code, result: Result, chart: Chart) -> Json:
         category=category,
         code=_coded(code, ICD_10_CM, result.release),
         evidence=evidence,
+        note=[{"text": effect} for effect in (code.severity, *(f"HCC {number}" for number in code.hcc)) if effect],
     )
 
 

@@ -30,6 +30,19 @@ _PROFILE_OF_CLASS: dict[str | None, ProfileName] = {
     **dict.fromkeys(("IMP", "ACUTE", "NONAC"), "inpatient"),
     **dict.fromkeys(("AMB", "EMER", "OBSENC", "VR", "HH", "FLD"), "outpatient"),
 }
+_KIND_OF_LOINC: dict[str | None, str] = {
+    "18842-5": "Discharge summary",
+    "34117-2": "History and physical",
+    "11506-3": "Progress note",
+    "11488-4": "Consultation",
+    "11504-8": "Operative note",
+    "28570-0": "Procedure note",
+    "34746-8": "Nursing note",
+    "18748-4": "Imaging report",
+    "11526-1": "Pathology report",
+    "11502-2": "Laboratory report",
+}
+"""For a type that comes as a code alone. The kind decides which document settles a doubt."""
 
 
 class Chart(NamedTuple):
@@ -94,7 +107,8 @@ def _current_documents(
 
 
 def _document(name: str, document: DocumentReference, resources: Resources) -> Document:
-    kinds = (document.type.text, *(coding.display for coding in document.type.coding))
+    codings = document.type.coding
+    kinds = (document.type.text, *(each.display or _KIND_OF_LOINC.get(each.code) for each in codings))
     dates = (*(content.attachment.creation for content in document.content), document.date)
     text = document_text(document, name, resources)
     return Document(id=name, text=text, kind=next(filter(None, kinds), None), date=next(filter(None, dates), None))
