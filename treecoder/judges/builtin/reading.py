@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 
 from treecoder.candidates.scoring import discounted
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
-from treecoder.judges.builtin.rules import DONE_NOW, FORGONE, RULED_OUT, refusals
+from treecoder.judges.builtin.rules import DONE_NOW, FORGONE, RULED_OUT, TEMPORARY, refusals
 from treecoder.ontology import Node
 from treecoder.questions import Candidate, Case, Verdict
 
 EXACT = 0.3
 """The wording score from which the rules take a mention seriously, and a result lists it as dropped if unreported."""
 OTHER_TIME = Refusal("The note reads otherwise on whether the condition is over.", "I.C.21.c.4")
+_FINAL = (RULED_OUT, DONE_NOW.why, TEMPORARY.why, FORGONE.why)
+"""The refusals that the fitted decision cannot overrule."""
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Reading:
     refused: dict[Verdict, Refusal] = field(default_factory=dict)
     """Why the rules would not report a mention. The fitted decision can overrule them, unless it is `barred`."""
     barred: list[Verdict] = field(default_factory=list)
-    """Denied, ruled out, someone else's or a step of the procedure. No score can report these."""
+    """Denied, ruled out, someone else's, or only this encounter's treatment. No score can report these."""
 
     @property
     def candidates(self) -> dict[Node, list[Candidate]]:
@@ -39,7 +41,7 @@ def read(case: Case, candidates: Sequence[Candidate]) -> Reading:
         reading.refused = refusals(case, strong, [verdict for verdict in verdicts if verdict.probability < EXACT])
     for verdict, candidate in sorted(zip(verdicts, candidates, strict=True), key=lambda pair: -pair[0].probability):
         refusal = reading.refused.get(verdict)
-        if refusal and (refusal.why in (RULED_OUT, DONE_NOW.why, FORGONE.why) or settle_status(replace(verdict), case)):
+        if refusal and (refusal.why in _FINAL or settle_status(replace(verdict), case)):
             reading.barred.append(verdict)
             continue
         reading.codes[verdict.node].append(verdict)

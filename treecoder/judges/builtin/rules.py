@@ -4,18 +4,20 @@ The fitted decision takes each refusal as a feature, named by its text. Rewordin
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from treecoder.guidelines.status import Refusal, recode_as_past, settle_status
 from treecoder.judges.builtin.relevance import counted_among, why_not_counted
+from treecoder.judges.builtin.treatments import done_now, temporary_dialysis
 from treecoder.ontology import Node
 from treecoder.ontology.specificity import is_vaguer
 from treecoder.profiles import Profile
 from treecoder.questions import Case, Verdict
-from treecoder.text import CONCLUSIONS, Document, Mention
+from treecoder.text import CONCLUSIONS, Mention
 
 RULED_OUT = "The note later rules it out."
 DONE_NOW = Refusal("It describes this procedure, and not the patient's state before it.", "I.C.21.c.3")
+TEMPORARY = Refusal("Dialysis for a passing illness is no dependence on it.", "I.C.21.c.3")
 FORGONE = Refusal("The procedure was declined or called off.", "I.C.21.c.3")
 NOT_AT_DISCHARGE = Refusal("Not among the discharge medications.", "I.C.21.c.3")
 PARTIAL_MATCH = Refusal("The words fit this code only in part.", None)
@@ -31,7 +33,8 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = 
     for verdict in verdicts:
         by_category[verdict.node.category].append(verdict)
     refused = {verdict: why for alike in by_category.values() for verdict, why in _taken_back(alike, case.profile)}
-    refused |= dict.fromkeys(_done_now([*verdicts, *doubtful], case.document), DONE_NOW)
+    refused |= dict.fromkeys(done_now([*verdicts, *doubtful], case), DONE_NOW)
+    refused |= dict.fromkeys(temporary_dialysis([*verdicts, *doubtful]), TEMPORARY)
     refused |= {v: FORGONE for v in verdicts if "after surgery" in v.node.groups and v.mention.says("forgone")}
     refused |= {verdict: why for verdict in verdicts if verdict not in refused and (why := _refusal(verdict, case))}
     kept = [verdict for verdict in verdicts if verdict not in refused]
@@ -40,31 +43,6 @@ def refusals(case: Case, verdicts: list[Verdict], doubtful: Sequence[Verdict] = 
     counted = counted_among(kept, [verdict.mention for verdict in refused if verdict.status == "uncertain"], case)
     refused |= {verdict: _refusal(verdict, case) or PARTIAL_MATCH for verdict in doubtful if verdict not in refused}
     return refused | {verdict: why_not_counted(verdict, case.profile) for verdict in kept if verdict not in counted}
-
-
-def _done_now(verdicts: list[Verdict], document: Document) -> Iterator[Verdict]:
-    """The mentions that only describe this encounter's procedure.
-
-    A step of it is no accident, and what it implants or removes is not yet a status.
-    """
-    for verdict in verdicts:
-        is_step = verdict.mention.section == "narrative" and "never a step" in verdict.node.groups
-        if is_step and not verdict.mention.says("the patient's story"):
-            yield verdict
-    statuses = [each for each in verdicts if "after surgery" in each.node.groups and document.kind == "operative"]
-    new = {each for each in statuses if not _was_there(each.mention)}
-    made = {each.node for each in new if each.mention.section == "procedures" or each.mention.says("carried out")}
-    made -= {each.node for each in statuses if each.mention.section in ("admitting", "past") and each not in new}
-    yield from (each for each in new if each.node in made)
-
-
-def _was_there(mention: Mention) -> bool:
-    """Whether a device or a surgical status dates from before this operation."""
-    if mention.section in ("past", "problems") or mention.says("already there"):
-        return True
-    if mention.status == "historical":  # a conclusion's "status post" may tell of this very operation
-        return mention.section not in CONCLUSIONS
-    return mention.section in ("admitting", "diagnoses", "illness") and not mention.says("carried out")
 
 
 def _refusal(verdict: Verdict, case: Case) -> Refusal | None:
