@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import permutations
 
 import openpyxl
 import pytest
@@ -54,6 +55,19 @@ def test_procedure_gems_are_read_in_cms_layout(cms_files, tmp_path):
     assert gem.has_no_equivalent("XW033E5")
 
 
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_gem_reads_the_same_with_its_columns_in_any_order(order, separator):
+    rows = [("4701", "0DTJ4ZZ", "10000"), ("0016", "NOPCS", "11000"), ("283", "0CTPXZZ", "10111")]
+    cells = [
+        [f'"note, {at}"', str(at % 2), *(row[column] for column in order)]
+        for at, row in enumerate([("icd9", "pcs", "flags"), *rows])
+    ]
+    content = "\n".join(["GEM of 2018", *map(separator.join, [*cells, [""] * 5])]).encode()
+    assert icd9_files.part_of(content, "file") == icd9_files.TO_PCS
+    assert icd9_files.gem_rows(content, "file") == rows
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_titles_saved_again_read_the_same(cms_files, encoding):
     path = cms_files["titles"]
@@ -75,6 +89,7 @@ def test_titles_are_read_from_the_workbook(cms_files, tmp_path):
     ("content", "cause"),
     [
         ("I10     4019  10000\nR05     7862  00000\nR05 ", "damaged after 2 rows"),
+        ("icd9,pcs,flags\n0001,6A750Z4,\n4701,0DTJ4ZZ,10000", "damaged after 0 rows"),
         ("icd9,pcs,flags\n1,6A750Z4,10000\n4701,0DTJ4ZZ,10000", "leading zeros"),
         ("7931  Lung field\nV270  Outcome of delivery, single liveborn", "earlier version"),
         ("00001 A00     0 Cholera\n00002 A000    1 Cholera due to Vibrio cholerae", "not a zip, ICD-9-CM's titles"),
