@@ -1,5 +1,6 @@
 """ICD-10-PCS as a tree, and how its files are added."""
 
+import re
 import zipfile
 from contextlib import suppress
 
@@ -65,7 +66,7 @@ def test_the_newest_tables_are_used_unless_a_date_says_otherwise(empty_cache, tm
     add_release(pcs.write_files(tmp_path))
     coder = Coder(procedures=True)
     [failed] = coder.code_many([{"id": "a", "text": "Appendectomy.", "date": "2026-10-01"}])
-    assert "fiscal year 2027" in failed.error and "release add" in failed.error
+    assert re.search(r"only of 2026\. Download the 2027 .*cms\.gov.*release add ZIP.*leave the date out", failed.error)
     (tmp_path / "next").write_text(pcs.tables(2027))
     add_release([tmp_path / "next"])
     coder = Coder(procedures=True)

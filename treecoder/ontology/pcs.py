@@ -28,10 +28,6 @@ PREFIX = "pcs-"
 SECTION, SYSTEM, OPERATION, PART, APPROACH, DEVICE, QUALIFIER = range(7)
 """The position of each character in a code."""
 
-_HOW_TO_ADD = (
-    "Download the ICD-10-PCS Code Tables and Index from https://www.cms.gov/medicare/coding-billing/icd-10-codes, "
-    "and run `treecoder release add ZIP`."
-)
 _NOTHING = frozenset({"None", "No Device", "No Qualifier"})
 _SUFFIXES = {"Approach": " Approach", "Contrast": " Contrast"}
 _KINDS: tuple[Kind, ...] = ("root", "chapter", "block", "subcategory", "category")
@@ -136,10 +132,11 @@ def procedure_release(day: date | None = None) -> str:
     """The newest tables that were added, or those in force on a day."""
     years = list(added_tables().get(TABLES, ()))
     if not years:
-        raise SetupError(f"Procedures need CMS's tables. {_HOW_TO_ADD}")
-    if day and str(fiscal_year(day)) not in years:
+        raise SetupError(f"Procedures need CMS's tables. {_how_to_add(fiscal_year(day) if day else 'newest')}")
+    if day and str(year := fiscal_year(day)) not in years:
         raise InputError(
-            f"No ICD-10-PCS tables cover the date, which is in fiscal year {fiscal_year(day)}. {_HOW_TO_ADD}"
+            f"The date is in fiscal year {year}, and the ICD-10-PCS tables here are only of {', '.join(years)}. "
+            f"{_how_to_add(year)} Or leave the date out, to use those of {years[-1]}."
         )
     return PREFIX + (str(fiscal_year(day)) if day else years[-1])
 
@@ -148,10 +145,17 @@ def load_procedures(release: str | None = None) -> ProcedureTree:
     release = release or procedure_release()
     year = release.removeprefix(PREFIX)
     if not (tables := added_tables().get(TABLES, {}).get(year)):
-        raise SetupError(f"The ICD-10-PCS tables of {year} have not been added. {_HOW_TO_ADD}")
+        raise SetupError(f"The ICD-10-PCS tables of {year} have not been added. {_how_to_add(year)}")
     sources = tuple(filter(None, (tables, added_table(DEFINITIONS, year))))
     name = f"tree-{release}-{digest('ontology/pcs.py')}-{'-'.join(map(stamp, sources))}"
     return _load(release, sources, home("compiled") / name)
+
+
+def _how_to_add(year: int | str) -> str:
+    return (
+        f'Download the {year} ICD-10-PCS "Code Tables and Index" zip from '
+        "https://www.cms.gov/medicare/coding-billing/icd-10-codes, and run `treecoder release add ZIP`."
+    )
 
 
 @cache
