@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.homes import home_beside
 
 from treecoder.ontology import load_ontology
 
@@ -48,11 +49,7 @@ def ontology(home):
 @pytest.fixture
 def empty_cache(home, tmp_path, monkeypatch):
     """A home that shares all but the stored answers with the session's."""
-    (own := tmp_path / "own-home").mkdir()
-    for name in ("compiled", "models"):
-        (home / name).mkdir(mode=0o700, exist_ok=True)
-        (own / name).symlink_to(home / name)
-    monkeypatch.setenv("TREECODER_HOME", str(own))
+    monkeypatch.setenv("TREECODER_HOME", str(home_beside(home, tmp_path / "own-home")))
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import pytest
+from support.homes import home_beside
 from support.pcs import write_files
 
 from treecoder.ontology.releases import add_release
@@ -7,11 +8,7 @@ from treecoder.ontology.releases import add_release
 @pytest.fixture(scope="session")
 def home_with_tables(home, tmp_path_factory):
     """One for all the tests, since each home's releases stay in memory."""
-    own = tmp_path_factory.mktemp("home")
-    for name in ("compiled", "models"):
-        (home / name).mkdir(mode=0o700, exist_ok=True)
-        (own / name).symlink_to(home / name)
-    return own
+    return home_beside(home, tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture

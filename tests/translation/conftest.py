@@ -3,6 +3,7 @@
 import zipfile
 
 import pytest
+from support.homes import home_beside
 
 from treecoder.ontology.releases import add_release
 
@@ -71,9 +72,8 @@ def pcs_table(code):
     return f"<pcsTable>{''.join(axes[:3])}<pcsRow>{''.join(axes[3:])}</pcsRow></pcsTable>"
 
 
-@pytest.fixture
-def cms_files(empty_cache, tmp_path):
-    """Each under a name that says nothing of it, in a home without any."""
+def write_files(folder):
+    """Each under a name that says nothing of it, and all of them in a zip."""
     tables = "".join(map(pcs_table, PCS_CODES.split()))
     contents = {
         "titles": titles(TITLES, 5),
@@ -84,17 +84,33 @@ def cms_files(empty_cache, tmp_path):
         "to pcs": "icd9,pcs,flags\n" + "\n".join(map(",".join, rows(TO_PCS))),
         "pcs": f"<ICD10PCS.tabular><version>2026</version>{tables}</ICD10PCS.tabular>",
     }
-    files = {name: tmp_path / f"file-{at}" for at, name in enumerate(contents)}
+    files = {name: folder / f"file-{at}" for at, name in enumerate(contents)}
     for name, content in contents.items():
         files[name].write_bytes(content.encode("latin-1"))
-    with zipfile.ZipFile(tmp_path / "all", "w") as archive:
+    with zipfile.ZipFile(folder / "all", "w") as archive:
         archive.writestr("guide.pdf", "%PDF")
         archive.writestr("readme.txt", "2018 General Equivalence Mappings\nRead the guide first.")
         for name, path in files.items():
             archive.write(path, path.name + ".xml" * (name == "pcs"))
-    return files | {"zip": tmp_path / "all"}
+    return files | {"zip": folder / "all"}
 
 
 @pytest.fixture
-def icd9(cms_files):
-    add_release([cms_files["zip"]])
+def cms_files(empty_cache, tmp_path):
+    """The files, with a home that has none of them yet."""
+    return write_files(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def icd9_home(home, tmp_path_factory):
+    """One for all the tests, since each home's releases are loaded anew and stay in memory."""
+    own = home_beside(home, tmp_path_factory.mktemp("home"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TREECODER_HOME", str(own))
+        add_release([write_files(tmp_path_factory.mktemp("cms"))["zip"]])
+    return own
+
+
+@pytest.fixture
+def icd9(icd9_home, monkeypatch):
+    monkeypatch.setenv("TREECODER_HOME", str(icd9_home))
