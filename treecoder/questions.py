@@ -33,6 +33,8 @@ class Candidate(NamedTuple):
     """The code that its term names when the note says no more. `node` moves from there as it descends."""
     detail: float = 1.0
     """Once it has reached a billable code: the chance that this is the right one of its category."""
+    principal: float | None = None
+    """The log-odds that its code comes first, if they are already known, as they are for a procedure."""
 
 
 @dataclass(eq=False, slots=True)

@@ -3,6 +3,7 @@
 import csv
 import json
 import textwrap
+from pathlib import Path
 
 import pytest
 from support.browser import chromium, download, opened, shown
@@ -12,6 +13,8 @@ from treecoder.audit import Auditor
 from treecoder.corpus import Gold, Note
 from treecoder.errors import SettingsError
 from treecoder.fitting import fit
+from treecoder.judges.builtin.procedures import weights
+from treecoder.text import Document
 
 pytestmark = pytest.mark.usefixtures("tables")
 
@@ -119,6 +122,30 @@ def naming(*procedures, pick=None):
         return json.dumps({"conditions": [], "choices": choices})
 
     return Coder(model=model, model_weight=1, procedures=True, family="gpt", cache=False), asked
+
+
+@pytest.mark.parametrize("listed", ["Colonoscopy. Open cholecystectomy.", "Open cholecystectomy. Colonoscopy."])
+def test_the_principal_procedure_is_ranked_by_its_own_field(listed):
+    judge = Coder(procedures=True).procedures
+    candidates = judge.candidates(document := Document(f"Procedures: {listed}"))
+    assert not any(candidate.features for candidate in candidates)
+    ranked = sorted(judge.opinion(document), key=lambda verdict: -verdict.principal)
+    assert [verdict.node.code for verdict in ranked] == ["0FT40ZZ", "0DJD8ZZ"]
+
+
+def test_the_signature_names_the_weights_without_reading_them_again(tmp_path, monkeypatch):
+    before = Coder(procedures=True).signature
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    assert Coder(procedures=True).signature == before
+    assert [path for path in read if path.parent == weights.SHIPPED] == []
+
+    (tmp_path / "procedures-billing.json").write_bytes(read_bytes(weights.SHIPPED / "procedures-billing.json") + b" ")
+    monkeypatch.setattr(weights, "SHIPPED", tmp_path)
+    monkeypatch.setattr(
+        "treecoder.judges.builtin.procedures.judge.shipped_weights", weights.shipped_weights.__wrapped__
+    )
+    assert Coder(procedures=True).signature != before
 
 
 def named(quote, name, code, status="present", principal=False):

@@ -27,12 +27,12 @@ class BuiltinJudge(LexicalJudge):
         """`partial` turns on partial matches even if no setting needs them."""
         self.ontology, self._profile = ontology, PROFILES[settings.profile]
         self.finder = Finder(ontology, settings.index)
-        shipped, shipped_digest = shipped_weights(self._profile)
-        fitted, digest = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
+        shipped, shipped_checksum = shipped_weights(self._profile)
+        fitted, fitted_checksum = fitted_weights(settings.fitted, self._profile) if settings.fitted else (None, "")
         self.shipped, self._fitted = following(shipped, ontology), fitted and following(fitted, ontology)
         self.threshold = (self._fitted or self.shipped).threshold
         self.model_weights = fitted.model_weights if fitted else {}
-        self.sources = f"{self.finder.fingerprint} {shipped_digest} {digest}"
+        self.sources = f"{self.finder.fingerprint} {shipped_checksum} {fitted_checksum}"
         self._weighs_partial = not self._profile.follows_guidelines or bool(self._fitted and self._fitted.network)
         is_low = settings.threshold is not None and settings.threshold <= PARTIAL
         needs_weak = settings.rounds == 1 if settings.model != "builtin" else settings.runners_up or is_low

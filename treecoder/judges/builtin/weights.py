@@ -1,6 +1,6 @@
 """The format of fitted weights: those that `treecoder fit` writes, and those that ship with the package."""
 
-import hashlib
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -50,14 +50,19 @@ def shipped_weights(profile: Profile) -> tuple[Weights, str]:
 
 
 def fitted_weights(path: Path, profile: Profile) -> tuple[Weights, str]:
-    weights, digest = _read(path.expanduser())
+    weights, file_checksum = _read(path.expanduser())
     if weights.profile != profile.name:
         raise SettingsError(f"{path} was fitted for --profile {weights.profile}. Use it with that one.")
-    return weights, digest
+    return weights, file_checksum
+
+
+def checksum(content: bytes) -> str:
+    """Names a file of weights in a signature. The files take megabytes, and CRC-32 is ten times as fast as SHA-256."""
+    return f"{len(content):x}{zlib.crc32(content):08x}"
 
 
 def _read(path: Path) -> tuple[Weights, str]:
-    """The weights, with a digest of the file."""
+    """The weights, with a checksum of their file."""
     content = path.read_bytes()
     try:
         if (found := msgspec.json.decode(content, type=_Versioned).format) > WEIGHTS_FORMAT:
@@ -65,6 +70,6 @@ def _read(path: Path) -> tuple[Weights, str]:
         weights = msgspec.json.decode(content, type=Weights)
         if not (weights.trees or weights.network):
             raise msgspec.DecodeError
-        return weights, hashlib.sha256(content).hexdigest()
+        return weights, checksum(content)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not a file from `treecoder fit`.") from error

@@ -16,7 +16,6 @@ from treecoder.profiles import INPATIENT, MENTIONS, Profile
 from treecoder.questions import Assess, Candidate, Case, Verdict
 from treecoder.text import Document
 from treecoder.text.encounter import Encounter
-from treecoder.wordlists import digest
 
 _LEAST = 0.02
 """A category with a lower probability gives no candidate."""
@@ -32,9 +31,10 @@ class ProcedureJudge(LexicalJudge):
 
     def __init__(self, tree: ProcedureTree, profile: Profile) -> None:
         self.ontology, self._profile, self._terms = tree, profile, load_terms(tree)
-        self.weights, self.details = shipped_weights(profile.weights), shipped_weights(INPATIENT.weights).details
-        self.threshold = self.weights.threshold
-        self.sources = f"{self._terms.fingerprint} {digest('judges/builtin/shipped/procedures-*.json')}"
+        self.weights, own_checksum = shipped_weights(profile.weights)
+        billing, billing_checksum = shipped_weights(INPATIENT.weights)
+        self.details, self.threshold = billing.details, self.weights.threshold
+        self.sources = f"{self._terms.fingerprint} {own_checksum} {billing_checksum}"
 
     def candidates(self, document: Document) -> list[Candidate]:
         if isinstance(document, Encounter):  # each kind of document tells of its procedures in its own way
@@ -74,13 +74,13 @@ class ProcedureJudge(LexicalJudge):
                 uncoded.remove(offer.leads[0].action.sentence)
                 chance = max(chance, _LISTED)
             code = offers.code_of(offer, self.details)
-            first = principal.log_odds(matrix([rows[at]], principal.columns)).tolist() if principal else []
+            first = principal.log_odds(matrix([rows[at]], principal.columns)).item() if principal else None
             alike = [lead for lead in offer.leads[1:] if lead.name and not (lead.action.gap or lead.action.is_inside)]
             by_sentence = {
                 lead.action.sentence: lead.mention for lead in (*alike[: _MOST_MENTIONS - 1], offer.leads[0])
             }
             for mention in reversed(by_sentence.values()):
-                yield Candidate(mention, code, round(chance, 4), features=first)
+                yield Candidate(mention, code, round(chance, 4), principal=first)
             for lead in offers.arterial_grafts(offer, code):
                 if graft := self.ontology.get(lead.code):
                     yield Candidate(lead.action.mention, graft, round(chance, 4))
@@ -93,8 +93,7 @@ def _verdicts(candidates: Sequence[Candidate]) -> list[Verdict]:
     verdicts: dict[Node, Verdict] = {}
     for each in candidates:
         if each.node not in verdicts:
-            first = each.features[0] if each.features else None
-            verdicts[each.node] = Verdict(each.score, each.node, candidate=each, principal=first)
+            verdicts[each.node] = Verdict(each.score, each.node, candidate=each, principal=each.principal)
             if not each.score:
                 verdicts[each.node].status = status_of(each.mention)
         verdicts[each.node].mentions += (each.mention,)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treecoder.judges.builtin.trees import Row, Trees, matrix
-from treecoder.judges.builtin.weights import SHIPPED
+from treecoder.judges.builtin.weights import SHIPPED, checksum
 
 
 class Scorer(msgspec.Struct):
@@ -38,5 +38,7 @@ class ProcedureWeights(msgspec.Struct, omit_defaults=True):
 
 
 @cache
-def shipped_weights(name: str) -> ProcedureWeights:
-    return msgspec.json.decode((SHIPPED / f"procedures-{name}.json").read_bytes(), type=ProcedureWeights)
+def shipped_weights(name: str) -> tuple[ProcedureWeights, str]:
+    """The weights, with a checksum of their file."""
+    content = (SHIPPED / f"procedures-{name}.json").read_bytes()
+    return msgspec.json.decode(content, type=ProcedureWeights), checksum(content)
