@@ -18,7 +18,7 @@ from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.calls import Passage, plan_calls
 from treecoder.judges.llm import llm_judge
 from treecoder.judges.templates import Templates
-from treecoder.models.llama import _threads
+from treecoder.models.llama import thread_count
 from treecoder.models.load import load_model
 from treecoder.models.protocol import Prompt
 from treecoder.ontology import load_ontology
@@ -51,7 +51,7 @@ class OnGoldPath(Judge):
 
 class Bench:
     def __init__(self, path: Path, clock: Callable[[], float]) -> None:
-        threads = _threads()
+        threads = thread_count()
         self._llama = Llama(str(path), n_ctx=8192, n_threads=threads, n_threads_batch=threads, verbose=False)
         self._held = ""
         self._held_tokens = 0

@@ -164,7 +164,7 @@ def test_the_answer_never_begins_inside_a_thought(opened, expected):
 
     turns = "{% for m in messages %}<{{ m.role }}>{{ m.content }}<end>{% endfor %}"
     frame = chat_frame(turns + "{% if add_generation_prompt %}<assistant>" + opened + "{% endif %}", "", "")
-    assert (frame.ending, frame.mended) == (f"<end><assistant>{expected}", opened != expected)
+    assert (frame.ending, frame.ending_in_key) == (f"<end><assistant>{expected}", opened != expected)
 
 
 @real

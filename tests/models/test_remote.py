@@ -51,7 +51,7 @@ def test_azure_gets_no_bounds_in_its_schema():
         pattern: list[int] = Field(max_length=3)
 
     def properties(base_url):
-        body = Endpoint(Settings(model="openai:mine", base_url=base_url)).body(Prompt("", "", ""), Bounded)
+        body = Endpoint(Settings(model="openai:mine", base_url=base_url)).canonical_request(Prompt("", "", ""), Bounded)
         return body["response_format"]["json_schema"]["schema"]["properties"]
 
     assert properties(None)["pattern"]["maxItems"] == 3

@@ -51,9 +51,9 @@ def test_a_gguf_actors_share_of_the_cluster(nodes, actors, share):
 @real
 def test_a_gguf_actor_gets_the_nodes_cores(ray, tmp_path):
     def threads(search):
-        from treecoder.models.llama import _threads
+        from treecoder.models.llama import thread_count
 
-        (tmp_path / "threads").write_text(str(_threads()))
+        (tmp_path / "threads").write_text(str(thread_count()))
         yield from ()
 
     notes = ray.data.from_items([{"id": str(n), "text": "Has gout."} for n in range(10)])

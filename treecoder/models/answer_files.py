@@ -64,6 +64,7 @@ def _parse(line: str) -> _AnswerLine | None:
 
 
 def take_answers(folder: RequestFolder, lines: Iterable[str]) -> Counter[Outcome]:
+    """Store the answers among the lines, and remove their requests from the folder, which must be locked."""
     cache = Cache()
     counts: Counter[Outcome] = Counter()
     stored: set[str] = set()
@@ -83,7 +84,7 @@ def take_answers(folder: RequestFolder, lines: Iterable[str]) -> Counter[Outcome
                 failed.pop(line.custom_id, None)
             except AnswerError as error:
                 failed[line.custom_id] = error
-            except ModelError as error:  # no fault of the request, which goes on waiting
+            except ModelError as error:  # such as a wrong key: the request is not at fault, so it stays
                 fatal = error
     for key, reason in failed.items():
         folder.manifest.record(key, reason)

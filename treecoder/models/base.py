@@ -1,4 +1,4 @@
-"""What all models share: the cache, one bounded pool, and buying each answer once."""
+"""What all models share: the cache, a bounded pool of threads, and one fetch for identical requests."""
 
 import hashlib
 import json
@@ -18,7 +18,9 @@ from treecoder.models.spending import Meter
 from treecoder.settings import Settings
 
 PAID_ATTEMPTS = 3
+"""The most attempts at a request whose failures may be charged for."""
 FIRST_WAIT = 0.5
+"""Seconds before the first retry."""
 CHARACTERS_PER_TOKEN = 3  # on the safe side for clinical text
 
 
@@ -28,7 +30,10 @@ class InvalidAnswerError(AnswerError):
 
 
 class Stop:
-    """Shared by the requests made since the last stop, so that one fatal error ends them all but not the model."""
+    """A signal that cancels the requests which share it.
+
+    After a stop, the model makes a new one for later requests, so a fatal error ends a run but leaves the model usable.
+    """
 
     def __init__(self) -> None:
         self._event = threading.Event()
@@ -39,6 +44,7 @@ class Stop:
         self._event.set()
 
     def sleep(self, seconds: float) -> None:
+        """Wait, or raise the error that caused the stop as soon as there is one."""
         if self._event.wait(seconds):
             raise self._error
 
@@ -48,10 +54,12 @@ class Stop:
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
+    """One request: its cache key, how to fetch its answer, and how to parse that answer."""
+
     key: str
     prompt: Prompt
     parse: Callable[[str], T]
-    buy: Callable[["Job[T]", Stop], StoredAnswer]
+    fetch: Callable[["Job[T]", Stop], StoredAnswer]
 
     def read(self, answer: StoredAnswer) -> Reply[T]:
         try:
@@ -61,7 +69,7 @@ class Job(Generic[T]):
 
 
 class CachedModel:
-    """A back end turns each request into a `Job` and calls `_run`."""
+    """The base of every back end. A subclass turns each request into a `Job`, and passes the jobs to `_run`."""
 
     gives_logits = False
     host: str | None = None
@@ -89,58 +97,63 @@ class CachedModel:
         return hashlib.sha256(json.dumps([self.fingerprint, *request]).encode()).hexdigest()
 
     def _check_length(self, messages: list[Json]) -> None:
+        """If the user gave the context's size, refuse a prompt that leaves no room in it for the answer."""
         if context := self._settings.context:
             room = context - (self._settings.max_output_tokens or context // 4)
             if sum(len(message["content"]) for message in messages) > room * CHARACTERS_PER_TOKEN:
                 raise PromptTooLongError(f"The prompt and its answer do not fit a context of {context} tokens.")
 
-    def _first(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
-        """Those of a call's unanswered jobs that should finish before the others start."""
+    def _warm_up_jobs(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
+        """The jobs to finish before the others start, so that the others find their note in the server's cache."""
         return ()
 
-    def _rejected(self, key: str, error: AnswerError) -> None:
-        """Hears that a stored answer did not validate."""
+    def _on_invalid_stored(self, key: str, error: AnswerError) -> None:
+        """A hook that is called when a cached answer fails validation and is discarded."""
 
     def _run(self, jobs: Sequence[Job[T]]) -> list[Reply[T]]:
+        """A reply for each job, from the cache where possible."""
         stop = self._stop if self.fails_together else Stop()
         replies = {job.key: stored[1] for job in jobs if (stored := self._stored(job))}
         misses = [job for job in jobs if job.key not in replies]
         try:
-            futures = self._buy_all(self._first(misses), stop)
-            futures |= self._buy_all([job for job in misses if job.key not in futures], stop)
+            futures = self._fetch_all(self._warm_up_jobs(misses), stop)
+            futures |= self._fetch_all([job for job in misses if job.key not in futures], stop)
         except KeyboardInterrupt:
             self.interrupt()
             raise
         if errors := [error for future in futures.values() if (error := future.exception())]:
-            raise min(errors, key=_urgency)
+            raise min(errors, key=_precedence)
         return [replies.get(job.key) or job.read(futures[job.key].result()) for job in jobs]
 
     def _stored(self, job: Job[T]) -> tuple[StoredAnswer, Reply[T]] | None:
+        """The job's cached answer, raw and parsed. One that no longer validates is discarded."""
         if self._cache is None or (answer := self._cache.get(job.key)) is None:
             return None
         try:
             return answer, job.read(answer)
         except AnswerError as error:  # a shape's validator may raise its own
             self._cache.discard(job.key)
-            self._rejected(job.key, error)
+            self._on_invalid_stored(job.key, error)
             return None
 
-    def _buy_all(self, jobs: Sequence[Job[T]], stop: Stop) -> dict[str, Future[StoredAnswer]]:
+    def _fetch_all(self, jobs: Sequence[Job[T]], stop: Stop) -> dict[str, Future[StoredAnswer]]:
+        """Fetch the answers and wait for them. A job joins an identical one that is already in flight."""
         with self._lock:  # also keeps one note's requests together in the queue
             for job in jobs:
                 if job.key not in self._in_flight:
-                    self._in_flight[job.key] = self._pool.submit(self._buy, job, stop)
+                    self._in_flight[job.key] = self._pool.submit(self._fetch, job, stop)
             futures = {job.key: self._in_flight[job.key] for job in jobs}
         wait(futures.values())
         return futures
 
-    def _buy(self, job: Job[Any], stop: Stop) -> StoredAnswer:
+    def _fetch(self, job: Job[Any], stop: Stop) -> StoredAnswer:
+        """Fetch, validate and store one answer. Any error but an `AnswerError` also stops the other requests."""
         try:
             stop.check()
-            if stored := self._stored(job):  # it arrived while this job was queued
+            if stored := self._stored(job):  # another process stored it while this job was queued
                 return stored[0]
-            answer = job.buy(job, stop)
-            job.read(answer)
+            answer = job.fetch(job, stop)
+            job.read(answer)  # raises before an invalid answer is stored
             return self._cache.keep(job.key, answer) if self._cache else answer
         except Exception as error:
             if not isinstance(error, AnswerError) and stop is self._stop:
@@ -151,8 +164,11 @@ class CachedModel:
                 del self._in_flight[job.key]
 
 
-def _urgency(error: BaseException) -> tuple[bool, bool, bool]:
-    """Sorts what stops the run first, then what a split can cure, then failures, then answers still to come."""
+def _precedence(error: BaseException) -> tuple[bool, bool, bool]:
+    """A sort key that picks which of several errors to raise.
+
+    First comes one that stops the run, then a prompt that was too long, then a failed answer, then a pending one.
+    """
     return (
         isinstance(error, AnswerError),
         not isinstance(error, PromptTooLongError),

@@ -54,6 +54,7 @@ class Batches:
         return states
 
     def given_up(self) -> int:
+        """The number of requests that have failed too often to be written again."""
         with self._folder.locked():
             return self._folder.manifest.given_up()
 
@@ -63,7 +64,7 @@ class Batches:
         Yields a file's counts, or its progress.
         """
         with self._session() as client:
-            queued = self._queued() // CHARACTERS_PER_TOKEN
+            queued = self._queued_bytes() // CHARACTERS_PER_TOKEN
             for name, batch_id in self._submitted().items():
                 batch = client.batches.retrieve(batch_id)
                 if batch.status not in _ENDED:
@@ -75,11 +76,12 @@ class Batches:
             yield from self._start_held(client)
 
     def _start_held(self, client: openai.OpenAI) -> Iterator[tuple[str, str]]:
+        """Start held files in order while the queue has room, splitting any that is larger than the whole queue."""
         folder = self._folder
         while held := [name for name in folder.manifest.held if name in folder.counts]:
             name, limit = held[0], folder.manifest.queue_tokens * CHARACTERS_PER_TOKEN
             if name not in folder.manifest.uploads:
-                if self._submitted() and self._queued() + folder.sizes[name] > limit:
+                if self._submitted() and self._queued_bytes() + folder.sizes[name] > limit:
                     break
                 if rest := folder.split(name, limit):
                     held.insert(1, rest)
@@ -92,7 +94,7 @@ class Batches:
 
     def _start(self, client: openai.OpenAI, name: str) -> str:
         uploads, batch = self._folder.manifest.uploads, None
-        if name in uploads:  # an earlier run may have started the batch and died before it heard so
+        if name in uploads:  # an earlier run may have started the batch and died before it saved the id
             batch = next((b for b in client.batches.list() if b.input_file_id == uploads[name].file_id), None)
         else:
             with (self._folder.path / name).open("rb") as file:
@@ -105,7 +107,11 @@ class Batches:
         return batch.id
 
     def _hold_again(self, client: openai.OpenAI, name: str, batch: Batch, queued: int) -> None:
-        """The queue has less room than the tokens that were sent to it, so go on with half as many."""
+        """Put back a file that the server refused for a full queue, and halve the estimate of the queue's size.
+
+        `queued` is the tokens that had been sent. If the file was alone and cannot usefully be made smaller, this
+        raises.
+        """
         manifest = self._folder.manifest
         alone = len(self._submitted()) == 1
         if alone and (queued // 2 < _SMALLEST_QUEUE or self._folder.counts[name] == 1):
@@ -120,14 +126,15 @@ class Batches:
         self._withdraw(client, name, [batch.input_file_id])
 
     def _withdraw(self, client: openai.OpenAI, name: str, file_ids: list[str]) -> None:
+        """Delete a batch's files from the server, and forget the upload."""
         for file_id in file_ids:
             with suppress(openai.NotFoundError):
                 client.files.delete(file_id)
         del self._folder.manifest.uploads[name]
         self._folder.save()
 
-    def _queued(self) -> int:
-        """The bytes of the requests that are with the server."""
+    def _queued_bytes(self) -> int:
+        """The size of the request files whose batches have been started."""
         return sum(self._folder.sizes[name] for name in self._submitted())
 
     def _collect(self, client: openai.OpenAI, name: str, batch: Batch) -> Counter[Outcome]:
@@ -147,10 +154,12 @@ class Batches:
         return counts
 
     def _submitted(self) -> dict[str, str]:
+        """The batch id of each request file that has one."""
         return {name: upload.batch_id for name, upload in self._folder.manifest.uploads.items() if upload.batch_id}
 
     @contextmanager
     def _session(self) -> Iterator[openai.OpenAI]:
+        """Lock the folder, open a client, and turn the client's errors into `ModelError`s."""
         with self._folder.locked(), self._endpoint.client(max_retries=4) as client:
             try:
                 yield client

@@ -27,7 +27,7 @@ class StoredAnswer(BaseModel):
 
 
 class _PlainDisk(diskcache.Disk):
-    """Reads only what SQLite itself holds. diskcache would unpickle any row that asks for it (CVE-2025-69872)."""
+    """Reads only plain values from SQLite. By default, diskcache unpickles any row so marked (CVE-2025-69872)."""
 
     def get(self, key: Any, raw: bool) -> Any:
         return key
@@ -36,17 +36,17 @@ class _PlainDisk(diskcache.Disk):
         return value if mode == diskcache.core.MODE_RAW else None
 
     def remove(self, file_path: str) -> None:
-        """No row has a file of its own, so one that names a file must not get it deleted."""
+        """Delete nothing. Our rows never have files, so a row that names one has been tampered with."""
 
 
 class Cache:
     def __init__(self) -> None:
         self.folder = home("cache")
-        # SQLite gives its side files the mode of the database.
+        # Create the database as a private file first. SQLite then gives its journal files the same mode.
         database = self.folder / diskcache.core.DBNAME
         if not database.exists():
             os.close(private_opener(str(database), os.O_CREAT | os.O_WRONLY))
-        with self._reporting():
+        with self._as_setup_error():
             self._rows = diskcache.Cache(
                 self.folder,
                 disk=_PlainDisk,
@@ -62,7 +62,7 @@ class Cache:
                 )
 
     def get(self, key: str) -> StoredAnswer | None:
-        with self._reporting():
+        with self._as_setup_error():
             row = self._rows.get(key, default=diskcache.ENOVAL, retry=True)
         if row is diskcache.ENOVAL:
             return None
@@ -74,30 +74,30 @@ class Cache:
 
     def keep(self, key: str, answer: StoredAnswer) -> StoredAnswer:
         """Store an answer and return it, or return the one that another process stored first."""
-        with self._reporting():
+        with self._as_setup_error():
             added = self._rows.add(key, answer.model_dump_json(), retry=True)
         return answer if added else self.get(key) or answer
 
     def discard(self, key: str) -> None:
-        with self._reporting():
+        with self._as_setup_error():
             self._rows.delete(key, retry=True)
 
     def count(self) -> int:
-        return len(self._rows) - 1
+        return len(self._rows) - 1  # one row holds the format's version
 
     def size(self) -> int:
         return int(self._rows.volume())
 
     def clear(self) -> None:
-        with self._reporting():
+        with self._as_setup_error():
             self._rows.clear(retry=True)
             self._rows.set(_FORMAT_KEY, FORMAT, retry=True)
-            # The old pages stay on disk for as long as any connection is open, unless the log is folded in.
+            # Without a checkpoint, the deleted answers stay on disk for as long as any connection is open.
             with closing(sqlite3.connect(self.folder / diskcache.core.DBNAME, timeout=60)) as database:
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _as_setup_error(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:

@@ -14,6 +14,7 @@ from treecoder.models.thoughts import CLOSERS, last_mark
 _SYSTEM, _USER, _ANSWER = "\ue000", "\ue001", "\ue002"  # stand-ins that no template contains
 _FIXED_DAY = date(2026, 1, 1)
 _TO_THE_ANSWER = {"<think>": "\n</think>\n\n", "<|start|>assistant": "<|channel|>final<|message|>"}
+"""For a template that ends in one of these openings, the text that skips the thought and starts the answer."""
 
 
 class Frame(NamedTuple):
@@ -22,8 +23,9 @@ class Frame(NamedTuple):
     middle: str
     """Before the user's text."""
     ending: str
-    mended: bool = False
-    """Whether the ending was led out of a thought that `_TO_THE_ANSWER` lacks, and so belongs in the cache's key."""
+    """After the user's text."""
+    ending_in_key: bool = False
+    """Whether `_out_of_thought` changed the ending. Only then is the ending part of the cache key."""
 
 
 def chat_frame(template: str, bos: str, eos: str) -> Frame:
@@ -36,16 +38,19 @@ def chat_frame(template: str, bos: str, eos: str) -> Frame:
                 if ending.rstrip().endswith(start):
                     return Frame(opening, middle, ending + rest)
             answered = _rendered(template, bos, eos, turns | {"assistant": _ANSWER}, asking=False)
-            mended = _out_of_thought(ending, answered.partition(_USER)[2].rpartition(_ANSWER)[0])
-            return Frame(opening, middle, mended, mended != ending)
+            closed = _out_of_thought(ending, answered.partition(_USER)[2].rpartition(_ANSWER)[0])
+            return Frame(opening, middle, closed, closed != ending)
     raise ModelError("This GGUF file has no usable chat template. Pick an instruction-tuned model.")
 
 
 def _out_of_thought(ending: str, before_an_answer: str) -> str:
-    """Some templates open a thought whatever they are told. Yes and no must not be read inside it."""
+    """The ending with any open thought closed, since some templates open one even with thinking turned off.
+
+    `before_an_answer` is what the template writes between the user's text and a finished answer.
+    """
     if mark := last_mark(ending):
         return ending + CLOSERS.get(mark, "")
-    # A thought of an unknown kind shows as a difference from the way in which the template writes a finished answer.
+    # If the two differ, the ending may open a thought with a mark that `CLOSERS` lacks.
     if before_an_answer and not last_mark(before_an_answer) and before_an_answer.split() != ending.split():
         return before_an_answer
     return ending

@@ -1,4 +1,4 @@
-"""What each kind of OpenAI-compatible server takes. The cache's key is made before a request is put in a dialect."""
+"""The form of request that each kind of OpenAI-compatible server accepts. Cache keys do not depend on the dialect."""
 
 import hashlib
 import json
@@ -9,30 +9,35 @@ from pydantic import BaseModel
 
 from treecoder.models.ollama import CLOUD_HOST
 from treecoder.models.protocol import Prompt
-from treecoder.models.shapes import NOTE_END, Json, chat_messages, defused, general, strict_schema
+from treecoder.models.shapes import NOTE_END, Json, chat_messages, escape_markers, general_shape, strict_schema
 
 _LENGTHS = frozenset({"minLength", "maxLength"})
 _BOUNDS = _LENGTHS | {"pattern", "format", "minItems", "maxItems", "multipleOf"}
 _BOUNDS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens")
-# The field by name, but not with its value, as in an error that merely repeats the request.
+# An error that names the field `store`. One that shows `store: false` is only repeating the request.
 _STORE_REFUSED = re.compile(r"""(^|["'`]|(argument|parameter|field|supplied):? )store\b(?!\W{1,4}[Ff]alse)""")
 
 
 @dataclass(frozen=True)
 class Dialect:
     open_models: bool = False
-    """It compiles a schema of any size into a grammar. The others get a shape's general schema."""
+    """The server compiles a schema of any size into a grammar. Other servers get the schema of `general_shape`."""
     unsupported: frozenset[str] = _LENGTHS
     """Keywords to leave out of the schema."""
     enforces_schema: bool = True
+    """If not, the schema is also written into the prompt."""
     takes_store: bool = True
+    """Whether the server accepts `store: false`, which asks it not to keep the request."""
     cache_hints: bool = False
+    """Whether to send OpenAI's fields for prompt caching."""
     output_limit: str = "max_tokens"
+    """The name of the field that limits the answer's length."""
     ollama_route: bool = False
+    """Whether to use Ollama's own /api/chat."""
 
     def schema(self, shape: type[BaseModel]) -> Json:
-        return strict_schema(shape if self.open_models else general(shape), self.unsupported)
+        return strict_schema(shape if self.open_models else general_shape(shape), self.unsupported)
 
     def request(self, name: str, options: Json, prompt: Prompt, shape: type[BaseModel]) -> Json:
         if not self.enforces_schema:
@@ -47,15 +52,15 @@ class Dialect:
             **({"store": False} if self.takes_store else {}),
             **{self.output_limit if field in _OUTPUT_LIMITS else field: value for field, value in options.items()},
         }
-        return _with_hints(body, prompt) if self.cache_hints else body
+        return _with_cache_hints(body, prompt) if self.cache_hints else body
 
-    def after_refusal(self, words: str) -> "Dialect":
-        """The dialect without what a server's error names, if a request can do without it."""
-        if self.cache_hints and "prompt_cache" in words:
+    def after_refusal(self, message: str) -> "Dialect":
+        """This dialect without the optional field that a server's error names, or unchanged if it names none."""
+        if self.cache_hints and "prompt_cache" in message:
             return replace(self, cache_hints=False)
-        if self.takes_store and _STORE_REFUSED.search(words):
+        if self.takes_store and _STORE_REFUSED.search(message):
             return replace(self, takes_store=False)
-        if self.output_limit == "max_tokens" and all(name in words for name in _OUTPUT_LIMITS):
+        if self.output_limit == "max_tokens" and all(name in message for name in _OUTPUT_LIMITS):
             return replace(self, output_limit="max_completion_tokens")
         return self
 
@@ -67,7 +72,8 @@ UNENFORCED = Dialect(enforces_schema=False)
 GATEWAY = Dialect()
 LLAMA_CPP = Dialect(open_models=True, unsupported=frozenset())
 OLLAMA = replace(LLAMA_CPP, ollama_route=True)
-VLLM = Dialect(open_models=True)  # given a string's length, its grammar forbids escapes and allows raw tabs
+# vLLM is sent no string lengths: with them, its grammar forbids escapes and allows raw tabs.
+VLLM = Dialect(open_models=True)
 
 _BY_DOMAIN = {
     ".api.openai.com": OPENAI,
@@ -91,12 +97,15 @@ def of_models(listing: bytes) -> Dialect | None:
 
 
 def schema_in_words(shape: type[BaseModel]) -> str:
-    return f"Reply with one JSON object that fits this schema: {json.dumps(strict_schema(general(shape)))}"
+    return f"Reply with one JSON object that fits this schema: {json.dumps(strict_schema(general_shape(shape)))}"
 
 
-def _with_hints(body: Json, prompt: Prompt) -> Json:
-    """Mark the end of the note. Left alone, newer models cache the whole prompt, at a surcharge, and never match it."""
-    prompt = defused(prompt)
+def _with_cache_hints(body: Json, prompt: Prompt) -> Json:
+    """Mark the end of the note as the prefix to cache.
+
+    Otherwise OpenAI's newer models cache each whole prompt, at a surcharge, and no later prompt matches it.
+    """
+    prompt = escape_markers(prompt)
     explicit = {"mode": "explicit"}
     parts = [
         {"type": "text", "text": prompt.note + NOTE_END, "prompt_cache_breakpoint": explicit},

@@ -36,7 +36,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _address(base_url: str | None) -> tuple[str, str]:
-    """The URL and its host. Only the user's own setting can move notes to another host."""
+    """The URL and its host. OPENAI_BASE_URL is refused, so that no environment variable can redirect the notes."""
     if base_url is None and os.environ.get("OPENAI_BASE_URL", "").rstrip("/") not in ("", OPENAI_URL):
         raise SettingsError(
             "OPENAI_BASE_URL is set, but notes go only where you name: pass it as --base-url, or unset it."
@@ -52,7 +52,7 @@ def _address(base_url: str | None) -> tuple[str, str]:
 
 
 class Endpoint:
-    """All that the settings say of a server. It asks the server nothing."""
+    """What the settings say about a server. Making one sends no request."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -62,12 +62,13 @@ class Endpoint:
         self.url, self.host = _address(settings.base_url)
         self._hosted = dialects.of_host(self.host)
         self._azure = self._hosted is dialects.AZURE
-        self._forwarded = not self._hosted and ollama.is_cloud(self.name)
-        self.service = dialects.UNENFORCED if self._forwarded else self._hosted
+        self._is_ollama_cloud = not self._hosted and ollama.is_cloud(self.name)
+        self.service = dialects.UNENFORCED if self._is_ollama_cloud else self._hosted
         """The dialect of the hosted service that answers, if one is known to."""
-        self._passes_on_gpt = not self.service and bool(_OPENAI_MODEL.search(self.name))
-        self.family = settings.family or ("gpt" if self.service or self._passes_on_gpt else "llama")
-        self.family_is_a_guess = self._passes_on_gpt and not settings.family
+        self._is_gateway_to_gpt = not self.service and bool(_OPENAI_MODEL.search(self.name))
+        self.family = settings.family or ("gpt" if self.service or self._is_gateway_to_gpt else "llama")
+        self.family_is_a_guess = self._is_gateway_to_gpt and not settings.family
+        """The family rests on the model's name alone, so the server's own account of itself may overrule it."""
         self._output_limit = "max_completion_tokens" if self.family == "gpt" else "max_tokens"
         options = {
             "temperature": settings.temperature,
@@ -81,8 +82,8 @@ class Endpoint:
 
     @property
     def destination(self) -> str:
-        """Where the notes end up."""
-        if not self._forwarded:
+        """The host that the notes reach in the end, since Ollama forwards requests for its cloud models."""
+        if not self._is_ollama_cloud:
             return self.host
         return ollama.CLOUD_HOST if is_loopback(self.host) else f"{self.host} and {ollama.CLOUD_HOST}"
 
@@ -91,16 +92,16 @@ class Endpoint:
         """The dialect for a server that does not say what it is, and so may be a gateway to a hosted service."""
         if self.settings.family == "llama":
             return dialects.VLLM
-        return dialects.OPENAI if self._passes_on_gpt else dialects.GATEWAY
+        return dialects.OPENAI if self._is_gateway_to_gpt else dialects.GATEWAY
 
     def file_request(self, prompt: Prompt, shape: type[BaseModel]) -> Json:
-        """The body for a request file. One that is written for this machine is taken to be for `vllm run-batch`."""
+        """The request's body for a request file. Open models on loopback are assumed to run in `vllm run-batch`."""
         own = is_loopback(self.host) and self.family == "llama"
         dialect = self.service or (dialects.VLLM if own else self.presumed)
         return replace(dialect, cache_hints=False).request(self.name, self.options, prompt, shape)
 
-    def body(self, prompt: Prompt, shape: type[BaseModel]) -> Json:
-        """The request as the cache knows it, whatever dialect it is sent in."""
+    def canonical_request(self, prompt: Prompt, shape: type[BaseModel]) -> Json:
+        """The request from which the cache key is made, whichever dialect is sent. A change orphans stored answers."""
         unsupported = dialects.AZURE.unsupported if self._azure else frozenset()
         plain = dialects.Dialect(open_models=True, unsupported=unsupported, output_limit=self._output_limit)
         return plain.request(self.name, self.options, prompt, shape)
@@ -130,7 +131,7 @@ class Endpoint:
 
 
 class EndpointModel(CachedModel, ABC):
-    """Live calls and request files have the same keys, so each can use the answers that the other stored."""
+    """The base of live calls and request files. They share cache keys, so each can use the other's answers."""
 
     def __init__(self, endpoint: Endpoint, concurrency: int) -> None:
         self._endpoint = endpoint
@@ -140,7 +141,7 @@ class EndpointModel(CachedModel, ABC):
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
         jobs = []
         for prompt, shape in requests:
-            body = self._endpoint.body(prompt, shape)
+            body = self._endpoint.canonical_request(prompt, shape)
             self._check_length(body["messages"])
             jobs.append(Job(self._key(body), prompt, shape.model_validate_json, partial(self._ask, shape)))
         return self._run(jobs)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from treecoder.errors import AnswerError, PromptTooLongError, SettingsError, TreecoderError
 from treecoder.fingerprints import fingerprint
@@ -21,7 +21,7 @@ class FunctionModel(CachedModel):
     def __init__(self, settings: Settings, function: ModelFunction) -> None:
         if settings.cap_tokens is not None or settings.cap_dollars is not None:
             raise SettingsError("A function counts no tokens, so only cap_calls can limit it.")
-        # It may not be safe across threads, so it is called from several only if the user asks.
+        # The function may not be thread-safe, so it is called concurrently only if the user set `concurrency`.
         concurrency = settings.concurrency if "concurrency" in settings.model_fields_set else 1
         super().__init__(settings, f"function:{fingerprint(function)}", concurrency)
         self.family: str = settings.family or "gpt"
@@ -41,9 +41,7 @@ class FunctionModel(CachedModel):
                 lambda error: isinstance(error, AnswerError) and type(error) is not PromptTooLongError
             ),
             stop=stop_after_attempt(PAID_ATTEMPTS),
-            wait=lambda state: (
-                0 if state.outcome and isinstance(state.outcome.exception(), InvalidAnswerError) else FIRST_WAIT
-            ),
+            wait=_wait,
             sleep=stop.sleep,
             reraise=True,
         )
@@ -52,13 +50,18 @@ class FunctionModel(CachedModel):
     def _attempt(self, messages: list[Json], schema: Json, job: Job[Shape]) -> StoredAnswer:
         self.meter.start_call()
         try:
-            text = self._function(deepcopy(messages), deepcopy(schema))  # it may edit them
+            text = self._function(deepcopy(messages), deepcopy(schema))  # copies, in case it edits them
         except TreecoderError:
             raise
-        except Exception as error:  # its message may quote the note
+        except Exception as error:  # only its type is shown, since its message may quote the note
             raise AnswerError(f"The model's function raised {type(error).__name__}.") from error
         if not isinstance(text, str):
             raise AnswerError(f"The model's function must return JSON as a str, not {type(text).__name__}.")
         answer = StoredAnswer(text=answer_in(text), usage=Usage(calls=1))
         job.read(answer)
         return answer
+
+
+def _wait(state: RetryCallState) -> float:
+    """Ask again at once after an invalid answer. Wait after an exception, which may come from a busy server."""
+    return 0 if state.outcome and isinstance(state.outcome.exception(), InvalidAnswerError) else FIRST_WAIT

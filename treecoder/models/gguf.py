@@ -18,7 +18,7 @@ from treecoder.models.chat_template import Frame, chat_frame
 from treecoder.models.gguf_file import content_hash, locate
 from treecoder.models.llama import NO_LOGITS, Context, GgufWeights, Tokens
 from treecoder.models.protocol import Prompt, Reply, Shape
-from treecoder.models.shapes import NOTE_END, defused, strict_schema
+from treecoder.models.shapes import NOTE_END, escape_markers, strict_schema
 from treecoder.models.spending import Spending
 from treecoder.result import Usage
 from treecoder.settings import Settings
@@ -33,7 +33,7 @@ _PROBABILITIES = TypeAdapter(list[float])
 
 
 class GgufModel(CachedModel):
-    """Its pool has one thread, which is the only one to touch llama.cpp's context."""
+    """Answers with llama.cpp. Its pool has one thread, because llama.cpp's context is not thread-safe."""
 
     gives_logits = True
 
@@ -43,7 +43,7 @@ class GgufModel(CachedModel):
         self.family: str = settings.family or "llama"
         frame = _frame(self._weights)
         self._frame = _frame_tokens(self._weights, frame)
-        self._method = [METHOD, frame.ending] if frame.mended else METHOD
+        self._method = [METHOD, frame.ending] if frame.ending_in_key else METHOD
         self._yes, self._no = (_spellings(self._weights, word) for word in ("yes", "no"))
         self._limit = settings.context or min(self._weights.trained_context, LARGEST_DEFAULT_CONTEXT)
         self._longest_answer = settings.max_output_tokens or min(LONGEST_ANSWER, self._limit // 4)
@@ -67,24 +67,25 @@ class GgufModel(CachedModel):
     def _generate(self, grammar: str, job: Job[Shape], stop: Stop) -> StoredAnswer:
         *levels, task = self._tokens(job.prompt)
         size = sum(map(len, levels)) + len(task)
-        context = self._start(length=size + self._longest_answer, cells=size + self._longest_answer)
+        context = self._start_call(length=size + self._longest_answer, cells=size + self._longest_answer)
         held = context.hold(levels)
         written = []
         with closing(context.write(task, grammar)) as tokens:
             for token in islice(tokens, self._longest_answer + 1):
                 stop.check()
                 written.append(token)
-        usage = self._spent(size, held, len(written))
+        usage = self._record_usage(size, held, len(written))
         if len(written) > self._longest_answer:
             raise AnswerError(f"The answer was cut off at {self._longest_answer} tokens. Raise --max-output-tokens.")
         return StoredAnswer(text=self._weights.text(written), usage=usage)
 
     def _weigh(self, items: Sequence[str], job: Job[list[float]], stop: Stop) -> StoredAnswer:
+        """For each item, the probability of "yes" against "no" as the token that follows it."""
         *levels, task = self._tokens(job.prompt)
         endings = [self._weights.tokens(item) for item in items]
         size = sum(map(len, levels)) + len(task)
-        context = self._start(length=size + max(map(len, endings), default=0), cells=size + sum(map(len, endings)))
-        if len(items) > context.width:  # the task is read once for all the groups, at the price of one more batch
+        context = self._start_call(length=size + max(map(len, endings), default=0), cells=size + sum(map(len, endings)))
+        if len(items) > context.width:  # several groups: hold the task as a level, so that it is read only once
             levels, task = [*levels, task[:-1]], task[-1:]
         held, read = context.hold(levels), sum(map(len, levels))
         probabilities = []
@@ -98,16 +99,19 @@ class GgufModel(CachedModel):
                 probabilities.append(min(float(np.exp(log_probability)), 1.0))
         if not np.isfinite(probabilities).all():
             raise ModelError(NO_LOGITS)
-        return StoredAnswer(text=json.dumps(probabilities), usage=self._spent(read, held, 0))
+        return StoredAnswer(text=json.dumps(probabilities), usage=self._record_usage(read, held, 0))
 
     def _tokens(self, prompt: Prompt) -> list[Tokens]:
         """The system text, note and task inside the chat template. Only the template can hold control tokens."""
         opening, middle, ending = self._frame
-        prompt, tokens = defused(prompt), self._weights.tokens
+        prompt, tokens = escape_markers(prompt), self._weights.tokens
         return [opening + tokens(prompt.system) + middle, tokens(prompt.note + NOTE_END), tokens(prompt.task) + ending]
 
-    def _start(self, length: int, cells: int) -> Context:
-        """Count a call, and return a context with room for its longest sequence and for all its branches."""
+    def _start_call(self, length: int, cells: int) -> Context:
+        """Count a call, and return a context with room for `cells` tokens, over all branches.
+
+        `length` is that of the longest single sequence, which must be within the model's limit.
+        """
         if length > self._limit:
             raise PromptTooLongError(f"The prompt and its answer do not fit a context of {self._limit} tokens.")
         self.meter.start_call()
@@ -116,7 +120,7 @@ class GgufModel(CachedModel):
             self._context = Context(self._weights, cells + cells // 4)
         return self._context
 
-    def _spent(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> Usage:
+    def _record_usage(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> Usage:
         self.meter.add(Spending(input_tokens=input_tokens, cached_tokens=cached_tokens, output_tokens=output_tokens))
         return Usage(calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
 

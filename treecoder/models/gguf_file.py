@@ -31,7 +31,7 @@ def _download(name: str) -> Path:
 
 
 def content_hash(path: Path) -> str:
-    """The file's SHA-256. It is read again only after it has changed."""
+    """The file's SHA-256. It is remembered on disk, so the file is read again only after it has changed."""
     stat = path.stat()
     identity = f"{path.resolve()} {stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
     memo = home("gguf-sha256") / hashlib.sha256(identity.encode(errors="replace")).hexdigest()

@@ -21,7 +21,9 @@ Logits = NDArray[np.float32]
 
 BATCH = 512
 LEVELS = 3
+"""The sequences kept for a prompt's system text, note and task. Higher sequence ids are branches."""
 BRANCHES = 61
+"""With `LEVELS`, this makes 64 sequences."""
 NO_LOGITS = "The model gives no usable logits, so its file is probably damaged. Download it again."
 _CONTEXT_STEP = 2048
 _CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
@@ -29,18 +31,18 @@ _CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32
 
 @lib.llama_log_callback  # type: ignore[untyped-decorator]
 def _silence(level: int, text: bytes, data: object) -> None:
-    """llama.cpp's log can quote a prompt."""
+    """Discard llama.cpp's log, which can quote a prompt."""
 
 
-def _threads() -> int:
+def thread_count() -> int:
     if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(1, int(chosen))
-    cores: int = cpu_count()  # it heeds a container's quota
+    cores: int = cpu_count()  # unlike os.cpu_count, this heeds a container's quota
     return max(min(cores, 4), cores // 2)  # on larger machines half are hyperthreads, which slow it down
 
 
-def _own(owner: object, free: Callable[[Any], None], pointer: object) -> None:
-    """Free the pointer with its owner, but not at exit, when a thread may still be using it."""
+def _free_with(owner: object, free: Callable[[Any], None], pointer: object) -> None:
+    """Free the pointer when its owner is collected, but not at exit, when a thread may still be using it."""
     weakref.finalize(owner, free, pointer).atexit = False
 
 
@@ -56,7 +58,7 @@ class GgufWeights:
                 f"Cannot load {path}: it is damaged, too large for the memory, or newer than llama-cpp-python. "
                 "Download it again, or upgrade llama-cpp-python."
             )
-        _own(self, lib.llama_model_free, pointer)
+        _free_with(self, lib.llama_model_free, pointer)
         self.pointer = pointer
         self.vocabulary: Any = lib.llama_model_get_vocab(pointer)
         self.vocabulary_size = lib.llama_vocab_n_tokens(self.vocabulary)
@@ -82,6 +84,8 @@ class GgufWeights:
 
 @dataclass
 class _Cell:
+    """A token to decode, with the sequences that share it, and whether its logits are wanted."""
+
     token: int
     position: int
     sequences: list[int]
@@ -91,21 +95,22 @@ class _Cell:
 class Context:
     """Keeps a prompt as nested levels (system text, note, task) and branches from the last one.
 
-    Each level is a sequence of its own, copied from the one before, so nothing is ever rewound: recurrent models
-    cannot. A level is always read in the same batches, so a result does not depend on what came before it.
+    Each level is a sequence of its own, copied from the one before. So nothing is ever rewound, which recurrent models
+    cannot do. A level is always read in the same batches, so a result does not depend on earlier requests.
     """
 
     def __init__(self, weights: GgufWeights, cells: int) -> None:
         self.cells = -(-cells // _CONTEXT_STEP) * _CONTEXT_STEP
         # Recurrent models hold a large state for each sequence, and cannot share a token between two.
         self.width = 1 if weights.recurrent else BRANCHES
+        """The most branches that can be read together."""
         params = lib.llama_context_default_params()
         params.n_ctx = self.cells
         params.n_batch = params.n_ubatch = BATCH
         params.n_seq_max = LEVELS + self.width
-        params.n_threads = params.n_threads_batch = _threads()
+        params.n_threads = params.n_threads_batch = thread_count()
         params.kv_unified = True
-        if not lib.llama_supports_gpu_offload():  # on a CPU it slows down small batches, and questions are small
+        if not lib.llama_supports_gpu_offload():  # on a CPU, flash attention slows down our small batches
             params.flash_attn_type = lib.LLAMA_FLASH_ATTN_TYPE_DISABLED
         pointer = lib.llama_init_from_model(weights.pointer, params)
         if not pointer:
@@ -114,11 +119,11 @@ class Context:
         self._memory: Any = lib.llama_get_memory(pointer)
         self._batch = lib.llama_batch_init(BATCH, 0, self.width)
         self._levels: list[Tokens] = []
-        _own(self, lib.llama_free, pointer)
-        _own(self, lib.llama_batch_free, self._batch)
+        _free_with(self, lib.llama_free, pointer)
+        _free_with(self, lib.llama_batch_free, self._batch)
 
     def hold(self, levels: Sequence[Tokens]) -> int:
-        """Read the levels that are not held yet. Returns the number of tokens that were."""
+        """Make these the context's levels, reading only those that differ. Returns the number of tokens reused."""
         kept = 0
         while kept < min(len(levels), len(self._levels)) and levels[kept] == self._levels[kept]:
             kept += 1
@@ -201,6 +206,7 @@ class Context:
 
 @contextmanager
 def _constrained(weights: GgufWeights, grammar: str) -> Iterator[Callable[[Logits], int]]:
+    """Gives a function that picks, from a row of logits, the likeliest next token that the grammar allows."""
     sampler = lib.llama_sampler_init_grammar(weights.vocabulary, grammar.encode(), b"root")
     if not sampler:
         raise ModelError("llama.cpp cannot turn the answer's shape into a grammar.")

@@ -27,13 +27,13 @@ class _Tags(BaseModel):
 
 
 def is_ollama(tags: bytes, name: str) -> bool:
-    """Reads the reply to /api/tags. Raises if the model is a cloud model that was copied to another name."""
+    """Whether `tags`, the reply to /api/tags, is Ollama's. Raises if `name` is a cloud model under another name."""
     try:
         models = _Tags.model_validate_json(tags).models
     except ValidationError:
         return False
     for model in models:
-        if model.remote_host and _short(model.name) == _short(name):
+        if model.remote_host and _bare_name(model.name) == _bare_name(name):
             raise ModelError(
                 f"Ollama would forward the notes for {name} to {model.remote_host}, so none was sent. "
                 "Use a local model, or name that one with its :cloud or -cloud ending."
@@ -41,12 +41,12 @@ def is_ollama(tags: bytes, name: str) -> bool:
     return True
 
 
-def _short(name: str) -> str:
+def _bare_name(name: str) -> str:
     return name.lower().removesuffix(":local").removesuffix(":latest").rpartition("/")[2]
 
 
 def chat_request(body: Json, context: int | None) -> Json:
-    """The same request, which Ollama now refuses if it does not fit, and ends when the context is full."""
+    """An OpenAI request in Ollama's form, with silent cutting of the prompt and shifting of the context turned off."""
     options = {"temperature": body.get("temperature"), "num_predict": body.get("max_tokens"), "num_ctx": context}
     effort = body.get("reasoning_effort")
     return {
@@ -69,6 +69,7 @@ class _Chat(BaseModel):
 
 
 def chat_completion(reply: bytes) -> Completion:
+    """Ollama's reply as an OpenAI completion."""
     try:
         chat = _Chat.model_validate_json(reply)
     except ValidationError:

@@ -15,7 +15,10 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Prompt:
-    """Sent in this order. `system` and `note` are the same for all of a note's questions, so they are read once."""
+    """A request's three parts, in the order in which they are sent.
+
+    `system` and `note` are the same for all of a note's questions, so a server can read them once and reuse them.
+    """
 
     system: str
     note: str
@@ -26,17 +29,20 @@ class Prompt:
 class Reply(Generic[T]):
     answer: T
     usage: Usage
-    """What the answer first cost, cached or not."""
+    """What the answer cost when it was first fetched, even if it now comes from the cache."""
 
 
 class Model(Protocol):
-    """Both methods are safe across threads, go through the cache, and finish every request before they raise."""
+    """An LLM as a judge sees it.
+
+    `generate` and `weigh` are thread-safe and use the cache. If a request fails, they finish the others before raising.
+    """
 
     fingerprint: str
-    """The endpoint and name, or the file's content, and each option that can change an answer."""
+    """Names the model in cache keys: its server and name, or its file's hash, and each option that affects answers."""
 
     family: str
-    """The folder of prompts that suits it: `gpt` or `llama`."""
+    """The folder of prompts that suits the model: `gpt` or `llama`."""
 
     gives_logits: bool
     """Whether `weigh` works."""
@@ -45,13 +51,13 @@ class Model(Protocol):
     """Where notes are sent, or None if they stay in this process."""
 
     concurrency: int
-    """How many requests it serves at once, over all threads."""
+    """How many requests the model serves at once, over all threads."""
 
     fails_together: bool
     """Whether a fatal error also ends the requests of other notes, as suits a run but not a service."""
 
     meter: Meter
-    """What it has spent since it was loaded."""
+    """What the model has spent since it was loaded."""
 
     def generate(self, requests: Sequence[tuple[Prompt, type[Shape]]]) -> list[Reply[Shape]]:
         """Answer each prompt with JSON of that shape. An answer that does not validate is never stored."""

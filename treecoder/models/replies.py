@@ -1,6 +1,7 @@
-"""Reads a chat completion, live or from a batch, into an answer or a typed error.
+"""Turns a chat completion, live or from a batch, into an answer or a typed error.
 
-A server's error message can repeat the prompt, so it is searched, and shown only for a request that holds no note.
+A server's error message can repeat the prompt. So it is used to classify the error, and is shown to the user only if
+the request held no note.
 """
 
 import json
@@ -41,16 +42,18 @@ _CURES = {
     "response_format": _UNSUPPORTED,
     "json_schema": _UNSUPPORTED,
 }
-_FIELD = re.compile("|".join(name for name in _CURES if "_" in name))  # a note may well say "temperature"
+_FIELD = re.compile("|".join(name for name in _CURES if "_" in name))  # not "temperature", which a quoted note may hold
 
-# Tokenizers never join words, numbers and punctuation, so a prompt has about this many tokens at the least.
+# A lower bound on a prompt's tokens: tokenizers do not join words, numbers and punctuation into one token.
 _PIECE = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]+")
 _FEWEST_TOKENS_PER_PIECE = 0.8
-_SMALLEST_CUT = 256  # half the smallest context; a lower count means that the server does not count
+_SMALLEST_CUT = 256  # half the smallest context; a lower count of tokens is a placeholder, not a cut
 _CONTEXT_STEP = 1024  # Ollama may also cut a prompt to exactly its context, which is a multiple of this
 
 
 class ServerError(AnswerError):
+    """The server gave an error, or something other than a completion."""
+
     def __init__(self, message: str, said: str = "") -> None:
         super().__init__(message)
         self.said = said
@@ -129,11 +132,9 @@ class Completion(BaseModel):
         return len(self.words) + sum(len(str(choice.message.thought or "")) for choice in self.choices)
 
     def answer(self, prompt: str) -> StoredAnswer:
-        """The answer to the prompt with this text, not yet checked against its shape."""
+        """The answer's text, not yet validated. Raises if it was refused or cut off, or if the server cut `prompt`."""
         tokens = self.tokens
-        full = self.system_fingerprint == OLLAMA_FINGERPRINT and tokens.input_tokens % _CONTEXT_STEP == 0
-        fewest = _FEWEST_TOKENS_PER_PIECE * len(_PIECE.findall(prompt))
-        if tokens.input_tokens >= _SMALLEST_CUT and (full or tokens.input_tokens < fewest):
+        if self._was_cut(prompt, tokens.input_tokens):
             raise PromptTooLongError(
                 f"The server cut the prompt to {tokens.input_tokens} tokens. "
                 "Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or give its size with --context."
@@ -149,6 +150,12 @@ class Completion(BaseModel):
             raise AnswerError("The model's answer was empty.")
         usage = Usage(calls=1, input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens)
         return StoredAnswer(text=answer_in(choice.message.content), usage=usage)
+
+    def _was_cut(self, prompt: str, input_tokens: int) -> bool:
+        """Some servers silently cut a long prompt. It shows only in their count of its tokens."""
+        fills_context = self.system_fingerprint == OLLAMA_FINGERPRINT and input_tokens % _CONTEXT_STEP == 0
+        fewest = _FEWEST_TOKENS_PER_PIECE * len(_PIECE.findall(prompt))
+        return input_tokens >= _SMALLEST_CUT and (fills_context or input_tokens < fewest)
 
 
 def check_schema(answer: StoredAnswer, schema: Json) -> None:
@@ -170,7 +177,7 @@ def error_fields(reply: Any) -> Json:
 
 
 def failure(status: int, reply: Any) -> TreecoderError:
-    """What an HTTP error means for the run, for the note, or for this attempt alone."""
+    """The typed error for an HTTP error. Its class says whether to stop the run, fail the note, split it or retry."""
     fields = error_fields(reply)
     labels = {str(fields.get("code")), str(fields.get("type"))}
     message, param = str(fields.get("message")), str(fields.get("param"))

@@ -25,9 +25,11 @@ ROUTE: Literal["/v1/chat/completions"] = "/v1/chat/completions"
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 ATTEMPTS = 2
+"""A request that has failed this often fails its note."""
 QUEUE_TOKENS = 2_000_000
-"""What OpenAI lets a low tier queue for one model."""
+"""The most tokens that OpenAI lets an account of a low tier queue for one model."""
 _KEY = slice(len('{"custom_id": "'), len('{"custom_id": "') + 64)
+"""Where a request's line holds its cache key, so that a file can be indexed without parsing it."""
 
 
 class Failure(BaseModel):
@@ -48,10 +50,10 @@ class Manifest(BaseModel):
     last_number: int = 0
     files: list[str] = []
     uploads: dict[str, Upload] = {}
-    """By the name of the request file, from its upload until its answers are collected."""
+    """By request file's name. An entry lasts from the upload until the answers are collected."""
     failures: dict[str, Failure] = {}
     held: list[str] = []
-    """Files that were submitted, and wait for room in the server's queue."""
+    """Files that the user has submitted, but for which the server's queue has no room yet."""
     queue_tokens: int = QUEUE_TOKENS
 
     def record(self, key: str, error: AnswerError) -> None:
@@ -60,11 +62,12 @@ class Manifest(BaseModel):
         self.failures[key] = Failure(attempts=attempts, reason=str(error), too_long=too_long)
 
     def given_up(self) -> int:
+        """The number of requests that will not be written again."""
         return sum(failure.attempts >= ATTEMPTS and not failure.too_long for failure in self.failures.values())
 
 
 class RequestFolder:
-    """Use it inside `with folder.locked():`, which shuts out other threads and processes."""
+    """The request files and their manifest. Use it inside `with folder.locked():`, which also brings it up to date."""
 
     manifest: Manifest
 
@@ -72,11 +75,13 @@ class RequestFolder:
         """Open a folder, or start one if the endpoint that it is for is given."""
         self.path = path
         self.waiting: dict[str, tuple[str, int]] = {}
-        """The file and offset of each request."""
+        """For each request's key, its file and its offset there."""
         self.counts: Counter[str] = Counter()
+        """The requests in each file."""
         self.sizes: Counter[str] = Counter()
+        """The bytes of each file that have been indexed."""
         self._manifest_path = path / "manifest.json"
-        self._seen: tuple[int, int] | None = None
+        self._manifest_version: tuple[int, int] | None = None
         self._thread_lock = threading.Lock()
         self._file_lock = FileLock(path / ".lock", mode=0o600)
         if endpoint is None:
@@ -122,7 +127,7 @@ class RequestFolder:
     def remove(self, keys: Iterable[str]) -> None:
         """Take requests out of their files, delete the files that this empties, and save the manifest."""
         keys = set(keys)
-        self.save()  # others read the files afresh once the manifest changes, even if the rest is cut short
+        self.save()  # first: a changed manifest makes other processes index the files again, even if this is killed
         for name, removed in Counter(self.waiting[key][0] for key in keys).items():
             path = self.path / name
             if removed == self.counts[name]:
@@ -131,26 +136,30 @@ class RequestFolder:
             else:
                 with replacing(path) as kept, path.open("rb") as lines:
                     kept.writelines(line for line in lines if line[_KEY].decode() not in keys)
-        self._reread()
+        self._save_and_reindex()
 
     def split(self, name: str, size: int) -> str | None:
-        """Keep in a file the requests that fit in `size` bytes, one at least. Names the new file with the rest."""
+        """Keep the first `size` bytes of requests, or at least one, and move the rest to a new file.
+
+        Returns the new file's name, or None if nothing had to move.
+        """
         if self.sizes[name] <= size or self.counts[name] == 1:
             return None
         starts = sorted(offset for file, offset in self.waiting.values() if file == name)
         cut = max(starts[1], *(start for start in starts if start <= size))
         rest = self._new_file()
-        # If this is cut short, the next run writes the lost requests again. Requests in both files would be paid twice.
+        # The old file is cut before the new one appears. A kill in between loses requests, which the next run writes
+        # again. The other order could leave them in both files, to be paid for twice.
         with replacing(self.path / rest) as tail, (self.path / name).open("r+b") as file:
             file.seek(cut)
             shutil.copyfileobj(file, tail)
             file.truncate(cut)
-        self._reread()
+        self._save_and_reindex()
         return rest
 
-    def _reread(self) -> None:
+    def _save_and_reindex(self) -> None:
         self.save()
-        self._seen = None
+        self._manifest_version = None
         self._catch_up()
 
     def _has_room(self, name: str, line: bytes) -> bool:
@@ -169,20 +178,21 @@ class RequestFolder:
     def _catch_up(self) -> None:
         """Read what has been written since the last look: only the new lines, unless the manifest changed."""
         stat = self._manifest_path.stat()
-        if self._seen != (seen := (stat.st_ino, stat.st_mtime_ns)):
+        if self._manifest_version != (version := (stat.st_ino, stat.st_mtime_ns)):
             try:
                 self.manifest = Manifest.model_validate_json(self._manifest_path.read_bytes())
             except ValidationError:
                 raise InputError(
                     f"{self._manifest_path} is not a manifest that this version can read. Use another folder."
                 ) from None
-            self._seen, self.waiting, self.counts, self.sizes = seen, {}, Counter(), Counter()
+            self._manifest_version, self.waiting, self.counts, self.sizes = version, {}, Counter(), Counter()
         for name in self.manifest.files:
             path = self.path / name
             if path.exists() and path.stat().st_size > self.sizes[name]:
                 self._index(path)
 
     def _index(self, path: Path) -> None:
+        """Add the file's new lines to `waiting`, and cut off a last line that is incomplete."""
         with path.open("r+b") as file:
             file.seek(self.sizes[path.name])
             for line in file:
@@ -214,7 +224,7 @@ class RequestFileModel(EndpointModel):
                 self._folder.add(job.key, self._endpoint.file_request(job.prompt, shape))
         raise AnswerPendingError(f"Waiting for answers to the requests in {self._folder.path}.")
 
-    def _rejected(self, key: str, error: AnswerError) -> None:
+    def _on_invalid_stored(self, key: str, error: AnswerError) -> None:
         with self._folder.locked():
             self._folder.manifest.record(key, error)
             self._folder.save()

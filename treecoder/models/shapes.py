@@ -1,4 +1,4 @@
-"""What every back end does to a prompt on the way in, and to an answer on the way out."""
+"""Turns a prompt into chat messages, and a shape (the pydantic class of an answer) into a JSON Schema."""
 
 import re
 from functools import lru_cache
@@ -19,32 +19,32 @@ _MARKER = re.compile(
 )
 
 
-def _defuse(text: str) -> str:
+def _escape(text: str) -> str:
     text = text.encode(errors="replace").decode()  # a lone surrogate cannot be sent
     return _MARKER.sub(r"\g<0> ", text)
 
 
-def defused(prompt: Prompt) -> Prompt:
+def escape_markers(prompt: Prompt) -> Prompt:
     """Put a space inside each turn marker, since servers read them as control tokens wherever they stand."""
-    return Prompt(_defuse(prompt.system), _defuse(prompt.note), _defuse(prompt.task))
+    return Prompt(_escape(prompt.system), _escape(prompt.note), _escape(prompt.task))
 
 
 def chat_messages(prompt: Prompt) -> list[Json]:
-    prompt = defused(prompt)
+    prompt = escape_markers(prompt)
     system = [{"role": "system", "content": prompt.system}] if prompt.system else []
     return [*system, {"role": "user", "content": prompt.note + NOTE_END + prompt.task}]
 
 
-def general(shape: type[BaseModel]) -> type[BaseModel]:
-    """The shape that this one narrows through `json_schema_extra`, which can pass a hosted service's limits."""
+def general_shape(shape: type[BaseModel]) -> type[BaseModel]:
+    """The shape without its per-call constraints (`json_schema_extra`), which can exceed a hosted service's limits."""
     models = (base for base in shape.__mro__ if issubclass(base, BaseModel))
     return next(base for base in models if not base.model_config.get("json_schema_extra"))
 
 
 def strict_schema(shape: type[BaseModel], without: frozenset[str] = frozenset()) -> Json:
-    """The JSON Schema of a shape, with every field required and no others allowed.
+    """The JSON Schema of a shape, with every field required, no others allowed, and no keyword of `without`.
 
-    Making one is slow, so a shape that only checks more than another may name that one as its `same_schema_as`.
+    Making a schema is slow. A subclass that only adds validators sets `same_schema_as` to reuse its base's schema.
     """
     return _strict_schema(getattr(shape, "same_schema_as", None) or shape, without)
 
@@ -58,6 +58,7 @@ def _strict_schema(shape: type[BaseModel], without: frozenset[str]) -> Json:
 
 
 def _pruned(schema: Any, keywords: frozenset[str]) -> Any:
+    """The schema without these keywords. A property or definition that has a keyword's name is kept."""
     if isinstance(schema, list):
         return [_pruned(part, keywords) for part in schema]
     if not isinstance(schema, dict):

@@ -7,6 +7,7 @@ from treecoder.errors import SpendingCapError
 from treecoder.settings import Settings
 
 CACHE_WRITE_SURCHARGE = 0.25
+"""The extra price of a token that is written to the server's prompt cache, as a share of the input price."""
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,9 @@ class Spending:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    """The input tokens that the model had already read."""
+    """The input tokens that were served from the prompt cache."""
     cache_write_tokens: int = 0
-    """The input tokens that the server charged extra to keep."""
+    """The input tokens that were written to the prompt cache, at a surcharge."""
 
     def __add__(self, other: "Spending") -> "Spending":
         return Spending(*map(sum, zip(astuple(self), astuple(other), strict=True)))

@@ -1,4 +1,4 @@
-"""The marks around a reasoning model's thought, and the answer that follows it."""
+"""Finds the JSON answer in a reply that may also hold a reasoning model's thought."""
 
 import json
 import re
@@ -12,6 +12,7 @@ CLOSERS = {
     "<|channel>thought": "<channel|>",
     "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
 }
+"""For each mark that opens a thought, the mark that closes it."""
 _MARK = re.compile("|".join(map(re.escape, [*CLOSERS, *CLOSERS.values()])))
 _FENCED = re.compile(r"```(?:json)?\s*(?=\{)", re.IGNORECASE)
 
@@ -22,9 +23,9 @@ def last_mark(text: str) -> str:
 
 
 def answer_in(reply: str) -> str:
-    """The JSON object in a reply, without a thought, fence or sentence around it. Failing that, the reply itself.
+    """The JSON object in a reply, without any thought, code fence or sentence around it.
 
-    A draft inside a thought is no answer, and neither is one object of several.
+    An object inside a thought, or one of several, is not taken. If there is no object, the reply is returned as it is.
     """
     candidates = [reply]
     if last_mark(reply) not in CLOSERS:

@@ -21,20 +21,21 @@ from treecoder.models.replies import OLLAMA_FINGERPRINT, Completion, RefusedErro
 from treecoder.models.shapes import Json
 
 LONGEST_WAIT = 120
+"""Seconds. A server that asks for a longer wait stops the run."""
 _LISTING_TIMEOUT = 10
-_STARTING = (429, 502, 503, 504)
+_NOT_READY = (429, 502, 503, 504)
 
 
 class UnreachableError(TemporaryError):
-    pass
+    """No connection could be made."""
 
 
 class StallError(AnswerError):
-    """The server may well have charged for it, so it counts among the paid attempts."""
+    """The request timed out. The server may have charged for it, so it counts among the paid attempts."""
 
 
 class DialectError(TemporaryError):
-    """The request is to be sent again in another form."""
+    """The server refused the request's form. The dialect has been changed, so a retry can succeed."""
 
     retry_after = 0
 
@@ -51,7 +52,7 @@ class Transport:
         self._lock = threading.Lock()
 
     def dialect(self) -> Dialect:
-        """A server that its address does not give away is asked for its models, before it is sent any note."""
+        """The server's dialect. Unless its address tells, the server is asked once, before it is sent any note."""
         with self._lock:
             if self._dialect is None:
                 dialect, settled = self._identify()
@@ -67,24 +68,28 @@ class Transport:
             return ollama.chat_completion(self._post(f"{self._root}/api/chat", body, dialect))
         return Completion.parse(self._post("/chat/completions", body, dialect))
 
-    def check(self, dialect: Dialect, completion: Completion) -> None:
-        """Ollama behind a proxy shows itself only in its reply. Sent a message in parts, it may drop the note."""
+    def check_for_ollama(self, dialect: Dialect, completion: Completion) -> None:
+        """Switch dialect and retry if the reply shows that the server is Ollama behind a proxy.
+
+        Cache hints split a message into parts, and Ollama may then drop the part that holds the note.
+        """
         if dialect.cache_hints and completion.system_fingerprint == OLLAMA_FINGERPRINT:
             self._dialect = dialects.LLAMA_CPP
             raise DialectError
 
     def _identify(self) -> tuple[Dialect, bool]:
-        """The dialect, and whether the server was ready to say."""
+        """The dialect, and whether it is final. It is not if the server was still starting or was busy."""
         status, listing = self._get("/models")
         if dialect := dialects.of_models(listing):
             return dialect, True
         if ollama.is_ollama(self._get(f"{self._root}/api/tags")[1], self._endpoint.name):
             return dialects.OLLAMA, True
-        return self._endpoint.presumed, status not in _STARTING
+        return self._endpoint.presumed, status not in _NOT_READY
 
     def _get(self, path: str) -> tuple[int, bytes]:
+        """The reply's status and body. The status is 0 if the request stalled or was dropped."""
         try:
-            with self._connecting():
+            with self._connection_errors():
                 reply = self._client.get(path, cast_to=httpx2.Response, options={"timeout": _LISTING_TIMEOUT})
         except openai.APIStatusError as error:
             return error.status_code, b""
@@ -95,23 +100,24 @@ class Transport:
         return reply.status_code, reply.content
 
     def _post(self, path: str, body: Json, dialect: Dialect) -> bytes:
-        # The SDK's typed `create` spends more time rebuilding the body and the reply than all the rest of a call.
+        # The SDK's typed `create` is avoided: its conversions take more CPU time than all the rest of a call.
         try:
-            with self._connecting():
+            with self._connection_errors():
                 return self._client.post(path, body=body, cast_to=httpx2.Response).content
         except openai.APIStatusError as error:
             fields, status = error_fields(error.body), error.status_code
-            words, simpler = f"{fields.get('param')} {fields.get('message', fields)}", dialect
+            message, simpler = f"{fields.get('param')} {fields.get('message', fields)}", dialect
             if status in (400, 422):
-                simpler = dialect.after_refusal(words)
-            elif status in (404, 405, 501) and self._endpoint.name not in words:  # a proxy may hide Ollama's route
+                simpler = dialect.after_refusal(message)
+            elif status in (404, 405, 501) and self._endpoint.name not in message:  # a proxy may hide Ollama's route
                 simpler = replace(dialect, ollama_route=False)
             if simpler != dialect:
                 self._dialect = simpler if self._dialect in (dialect, None) else self._dialect
                 raise DialectError from None
-            raise self._problem(error) from None
+            raise self._error_for(error) from None
 
-    def _problem(self, error: openai.APIStatusError) -> TreecoderError:
+    def _error_for(self, error: openai.APIStatusError) -> TreecoderError:
+        """The typed error for an HTTP error, heeding the headers that say whether and when to retry."""
         problem = failure(error.status_code, error.body)
         if isinstance(problem, TemporaryError):
             problem.retry_after = wait = _retry_after(error.response.headers)
@@ -122,7 +128,7 @@ class Transport:
         return problem
 
     @contextmanager
-    def _connecting(self) -> Iterator[None]:
+    def _connection_errors(self) -> Iterator[None]:
         try:
             yield
         except openai.APIConnectionError as error:
