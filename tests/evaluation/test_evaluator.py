@@ -4,7 +4,7 @@ from treecoder.corpus import Gold, Label, Prediction
 from treecoder.corpus.predictions import from_result
 from treecoder.errors import InputError
 from treecoder.evaluation import Evaluator
-from treecoder.evaluation.folding import Folder
+from treecoder.evaluation.folding import Folding
 from treecoder.evaluation.losses import where_lost
 
 
@@ -101,7 +101,7 @@ def test_folding(ontology, code, gold, folded):
     vocabulary = {"N18.3", "N18.31", "I10", "K72.90", "D47.3", "D75.839", "I20.1", "Z91.1", "F79"}
     previous = {"K76.82": "K72.90", "D75.839": "D47.3", "F78.A1": "F78.A9", "F78.A9": "F79"}
     conversions = {new: [(old, old)] for new, old in previous.items()} | {"I20.2": [("I20.0", "I20.8")]}
-    assert Folder(vocabulary, ontology, conversions).fold(code, {gold}) == folded
+    assert Folding(vocabulary, ontology, conversions).fold(code, {gold}) == folded
 
 
 @pytest.mark.parametrize(

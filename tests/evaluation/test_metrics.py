@@ -13,7 +13,8 @@ from sklearn.metrics import (
 from treecoder.corpus import Gold, Prediction
 from treecoder.corpus.predictions import from_result
 from treecoder.evaluation import Evaluator, bootstrap
-from treecoder.evaluation.metrics import Scores, average_precisions, precision_at, r_precisions, tally
+from treecoder.evaluation.metrics import Scores, tally
+from treecoder.evaluation.ranking import GoldRanks
 
 BILLABLE = ["I10", "E11.9", "E11.22", "J45.909", "Z79.4", "C44.1021"]
 CODES = [*BILLABLE, "N18.3", "E11.99"]
@@ -85,7 +86,7 @@ def test_auc_agrees_with_scikit_learn_given_ties_and_unranked_codes(notes, proto
 @given(st.sets(st.sampled_from(CODES), min_size=1), st.permutations(CODES))
 def test_r_precision_is_the_f1_of_as_many_codes_as_the_gold_has(gold, ranking):
     expected = f1_score([code in gold for code in ranking], np.arange(len(ranking)) < len(gold))
-    assert r_precisions([gold], [ranking])[0] == pytest.approx(expected)
+    assert GoldRanks([gold], [ranking]).r_precisions()[0] == pytest.approx(expected)
 
 
 @given(NOTES)
@@ -99,13 +100,21 @@ def test_categories_agree_with_scikit_learn(notes):
 @given(st.sets(st.sampled_from(CODES), min_size=1), st.permutations(CODES))
 def test_average_precision_agrees_with_scikit_learn(gold, ranking):
     expected = average_precision_score([code in gold for code in ranking], -np.arange(len(ranking)))
-    assert average_precisions([gold], [ranking])[0] == pytest.approx(expected)
+    assert GoldRanks([gold], [ranking]).average_precisions()[0] == pytest.approx(expected)
 
 
 def test_what_is_not_ranked_counts_against_a_ranking():
-    assert average_precisions([{"a", "b", "c"}], [["x", "a"]])[0] == pytest.approx(1 / 2 / 3)
-    assert r_precisions([{"a", "b", "c"}], [["a"]])[0] == 1 / 3
-    assert precision_at(5, [{"a"}, {"b"}], [["x", "a"], []]) == 1 / 10
+    assert GoldRanks([{"a", "b", "c"}], [["x", "a"]]).average_precisions()[0] == pytest.approx(1 / 2 / 3)
+    assert GoldRanks([{"a", "b", "c"}], [["a"]]).r_precisions()[0] == 1 / 3
+    assert GoldRanks([{"a"}, {"b"}], [["x", "a"], []]).precision_at(5) == 1 / 10
+
+
+@given(NOTES)
+def test_each_note_s_ranking_is_scored_alone(notes):
+    together, alone = GoldRanks(*zip(*notes, strict=True)), [GoldRanks([gold], [ranked]) for gold, ranked in notes]
+    for measure in (GoldRanks.average_precisions, GoldRanks.r_precisions):
+        np.testing.assert_equal(measure(together), [measure(each)[0] for each in alone])
+        assert np.isnan(measure(together)).tolist() == [not gold for gold, _ in notes]
 
 
 def test_a_resample_scores_as_the_notes_that_were_drawn():

@@ -1,4 +1,4 @@
-"""treecoder eval: score saved predictions, or run models first."""
+"""`treecoder eval`"""
 
 import argparse
 from pathlib import Path
@@ -19,8 +19,8 @@ from treecoder.corpus.code_lists import read_conversions, read_labels
 from treecoder.corpus.gold import read_train
 from treecoder.errors import SettingsError
 from treecoder.evaluation import PROTOCOLS, Evaluator, render
-from treecoder.evaluation.evaluator import FAILED
 from treecoder.evaluation.protocols import WITH_LABELS
+from treecoder.evaluation.summary import FAILED
 from treecoder.ontology import load_ontology
 from treecoder.runs.render import counted, waiting_lines
 from treecoder.settings import Settings, choices
@@ -105,7 +105,7 @@ def _run_models(args: argparse.Namespace, plan: Plan, gold: Gold) -> dict[str, S
 
 
 def _is_waiting(systems: dict[str, System], plan: Plan) -> bool:
-    """Say which systems await the answers to request files."""
+    """Whether any system awaits the answers to request files. If so, this tells the user which."""
     counts = {name: sum(prediction.pending for prediction in system.values()) for name, system in systems.items()}
     waiting = {name: count for name, count in counts.items() if count}
     for name, count in waiting.items():

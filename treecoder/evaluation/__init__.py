@@ -1,4 +1,4 @@
-"""Score predictions against gold codes. `metrics` works on any labels; the other modules know ICD."""
+"""Scores predictions against gold codes. `metrics`, `ranking`, `auc` and `bootstrap` work on labels of any kind."""
 
 from treecoder.evaluation.evaluator import Evaluator
 from treecoder.evaluation.protocols import PROTOCOLS

@@ -11,10 +11,10 @@ _BATCH = 32
 
 
 def resample(tally: LabelMatrices, by_note: Sequence[Floats], macro: Macro, resamples: int) -> Floats:
-    """For each resample: the fields of `Scores`, then the mean of each measure in `by_note`, skipping its NaNs.
+    """A row for each field of `Scores`, then for the mean of each measure in `by_note`; a column for each resample.
 
-    Every call draws the same notes, so systems are paired.
-    A resample is a weight for each note, so one sparse product gives the counts of a whole batch of them.
+    A mean skips NaNs. Every call draws the same notes, so two systems' samples are paired. A resample is a weight for
+    each note, so one sparse product gives the counts of a whole batch.
     """
     by_label = [matrix.T.tocsr() for matrix in (tally.gold, tally.predicted, tally.hits)]
     for_means = [np.array([np.nan_to_num(values), ~np.isnan(values)], np.float32) for values in by_note]
@@ -27,7 +27,7 @@ def resample(tally: LabelMatrices, by_note: Sequence[Floats], macro: Macro, resa
 
 
 def draws(notes: int, resamples: int) -> Iterator[Floats]:
-    """Batches of notes by resamples: how often each note was drawn."""
+    """Batches of resamples. Each is a matrix of notes by resamples, which counts how often a note was drawn."""
     random = np.random.default_rng(SEED)
     for start in range(0, resamples, _BATCH):
         counts = np.empty((min(_BATCH, resamples - start), notes), np.float32)

@@ -7,13 +7,14 @@ from treecoder.corpus.spelling import is_procedure
 from treecoder.ontology import Ontology
 
 
-class Folder:
-    """A stay's edition is unknown, so the codes that the gold uses stand in for it."""
+class Folding:
+    """Renames predicted codes. A stay's release is unknown, so the gold's `vocabulary` of codes stands in for it."""
 
     def __init__(self, vocabulary: Collection[str], ontology: Ontology, conversions: Conversions) -> None:
         self._vocabulary = vocabulary
         self._ontology = ontology
         self._conversions = conversions
+        self.method = "conversions" if conversions else "ancestry"
         self._earlier: dict[str, list[str]] = {}
 
     def folds(self, codes: Iterable[str], gold: Collection[str]) -> dict[str, str]:
@@ -27,12 +28,12 @@ class Folder:
         if code not in self._earlier:
             self._earlier[code] = self._predecessors(code)
         earlier = self._earlier[code]
-        # A false code folds too, or a protocol with a label set would let it go free.
+        # A false code is folded too. Otherwise a label set would cut it, and it would not count as an error.
         fallback = earlier[0] if earlier and code not in self._vocabulary else code
         return next((old for old in earlier if old in gold), fallback)
 
     def _predecessors(self, code: str) -> list[str]:
-        """The gold's codes that this one came from, nearest first."""
+        """The codes in the gold's vocabulary that this one came from, nearest first."""
         lineage = [code]
         for current in lineage:
             for first, last in self._conversions.get(current, ()):

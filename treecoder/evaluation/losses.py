@@ -5,6 +5,7 @@ from treecoder.ontology import Ontology
 
 
 def where_lost(code: str, prediction: Prediction | None, ontology: Ontology) -> str:
+    """Why a note's result lacks this gold code. docs/evaluation.md explains the answers."""
     if prediction is None or not prediction.complete:
         return "note failed or missing"
     if not ontology.is_billable(code):

@@ -6,20 +6,20 @@ from treecoder.corpus import Label
 
 
 def required(labels: Iterable[Label]) -> list[str]:
-    """The best code of each required label. Two labels may have the same."""
+    """The best code of each required label. Two labels may have the same best code."""
     return [label.codes[0] for label in labels if label.required]
 
 
 def listed(labels: Iterable[Label]) -> list[str]:
-    """Every code that is not false."""
+    """Every code of every label, once."""
     return list(dict.fromkeys(code for label in labels for code in label.codes))
 
 
 def match(labels: Sequence[Label], codes: Iterable[str]) -> list[str]:
-    """The codes as they are scored against `required(labels)`, in order.
+    """The reported codes as they are scored against `required(labels)`, in order.
 
-    A code gives way to the best code of each required label that it is the first to hit, so an acceptable code and a
-    second alternative vanish. A false code stays.
+    A code is replaced by the best code of each required label that it is the first to hit. So a code that is only
+    acceptable, or a second alternative of one label, disappears. A code that is in no label stays, and is false.
     """
     places: dict[str, list[int]] = {}
     for place, label in enumerate(labels):
@@ -33,7 +33,7 @@ def match(labels: Sequence[Label], codes: Iterable[str]) -> list[str]:
 
 
 def scored(labels: Sequence[Label], scores: Mapping[str, float]) -> dict[str, float]:
-    """The scores of the codes that `match` gives, from those of a ranking: a label has its best-ranked code's."""
+    """A ranking's scores, under the codes that `match` gives. A label takes the score of its best-ranked code."""
     found: dict[str, float] = {}
     for code, score in scores.items():
         for best in match(labels, [code]):

@@ -1,7 +1,7 @@
-"""Precision, recall and F1 of label sets, and ranking measures. Labels are any strings."""
+"""Precision, recall and F1 of sets of labels. Labels are any strings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, count
 from typing import Any, Literal, NamedTuple
 
@@ -71,11 +71,12 @@ def tally(
 
 
 def score_sets(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]], macro: Macro = "all") -> Scores:
+    """Micro and macro scores of two lists that hold each note's labels, in the same order."""
     return tally(gold, predicted).scores(macro)
 
 
 def measure(gold: Floats, predicted: Floats, hits: Floats, macro: Macro) -> Floats:
-    """The fields of `Scores` from counts for each label. A second axis, of resamples, is kept."""
+    """The fields of `Scores`, from counts for each label. A second axis of the counts, for resamples, is kept."""
     counted = macro if isinstance(macro, int) else ((gold if macro == "gold" else gold + predicted) > 0).sum(axis=0)
     micro = _ratios(*(counts.sum(axis=0, dtype=np.float64) for counts in (gold, predicted, hits)))
     precision, recall, f1 = (values.sum(axis=0) / np.maximum(counted, 1) for values in _ratios(gold, predicted, hits))
@@ -84,31 +85,8 @@ def measure(gold: Floats, predicted: Floats, hits: Floats, macro: Macro) -> Floa
     return np.array([*micro, precision, recall, f1])
 
 
-def average_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequence[str]]) -> Floats:
-    """Each note's average precision, as trec_eval defines it: a gold label that is not ranked adds 0."""
-    values = []
-    for truth, ranking in zip(gold, ranked, strict=True):
-        ranks = [rank for rank, label in enumerate(ranking, 1) if label in truth]
-        values.append(sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(truth) if truth else np.nan)
-    return np.array(values)
-
-
-def r_precisions(gold: Iterable[Collection[str]], ranked: Iterable[Sequence[str]]) -> Floats:
-    """Each note's precision in as many places as it has gold labels."""
-    notes = zip(gold, ranked, strict=True)
-    return np.array([_hits(len(truth), truth, ranking) / len(truth) if truth else np.nan for truth, ranking in notes])
-
-
-def precision_at(k: int, gold: Sequence[Collection[str]], ranked: Sequence[Sequence[str]]) -> float:
-    """The share of the first k places that hold a gold label. An empty place counts as wrong."""
-    return sum(_hits(k, *note) for note in zip(gold, ranked, strict=True)) / (k * max(len(gold), 1))
-
-
-def _hits(places: int, gold: Collection[str], ranking: Sequence[str]) -> int:
-    return sum(map(gold.__contains__, ranking[:places]))
-
-
 def _ratios(gold: Floats, predicted: Floats, hits: Floats) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and F1."""
     # Counts are whole numbers, so a floor of 1 changes only 0/0, to 0.
     return hits / np.maximum(predicted, 1), hits / np.maximum(gold, 1), 2 * hits / np.maximum(gold + predicted, 1)
 

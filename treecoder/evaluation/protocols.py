@@ -11,8 +11,9 @@ from treecoder.errors import InputError
 
 class Protocol(NamedTuple):
     codes: Literal["all", "billable", "labels"]
-    """The codes that are kept, in gold and predictions alike. A label set takes in procedures."""
+    """The codes that are kept, in gold and predictions alike. A label set includes procedures."""
     macro: Literal["gold", "all", "labels"]
+    """The codes that a macro mean covers: the gold's, those and the predicted ones, or the whole label set."""
     least: int = 1
     """The fewest notes of the corpus that put a code in the label set."""
     top: int | None = None
@@ -31,10 +32,10 @@ WITH_LABELS = [name for name, protocol in PROTOCOLS.items() if protocol.codes ==
 
 
 def label_set(protocol: str, gold: Gold, train: Mapping[str, Collection[str]] | None = None) -> set[str]:
-    """From the whole corpus: the gold, the notes outside its split, and the training notes."""
+    """The protocol's codes, counted over the whole corpus: the gold, the notes outside its split, and `train`."""
     corpus = {**(train or {}), **gold.outside, **gold.codes}
     counts = Counter(chain.from_iterable(map(set, corpus.values())))
-    *_, least, top = PROTOCOLS[protocol]
+    least, top = PROTOCOLS[protocol].least, PROTOCOLS[protocol].top
     commonest = sorted((code for code in counts if counts[code] >= least), key=lambda code: (-counts[code], code))
     if not commonest:
         raise InputError(
@@ -45,6 +46,6 @@ def label_set(protocol: str, gold: Gold, train: Mapping[str, Collection[str]] | 
 
 
 def within_label_set(protocol: str, gold: Gold) -> dict[str, list[str]]:
-    """The gold that a model is trained on."""
+    """Each note's gold codes that are in the protocol's label set, for training a model."""
     labels = label_set(protocol, gold)
     return {id: [code for code in codes if code in labels] for id, codes in gold.codes.items()}

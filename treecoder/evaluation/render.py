@@ -57,7 +57,7 @@ def as_latex(evaluation: Evaluation) -> str:
             *(f"% {line}" for line in (*_signatures(evaluation), *aligned(_irregular(evaluation)))),
             r"\begin{table} % needs \usepackage{booktabs}",
             r"\centering",
-            rf"\caption{{{_scope(evaluation)}. Scores are percentages.}}",
+            rf"\caption{{{_title(evaluation)}. Scores are percentages.}}",
             rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             r"\toprule",
             r"& \multicolumn{2}{c}{AUC} & \multicolumn{2}{c}{F1} \\",
@@ -80,7 +80,7 @@ def _percentages(column: Sequence[float | None]) -> list[str]:
 
 
 def _for_latex(text: str) -> str:
-    """In braces, since a row that opens with [ or * would be read as an option of the line break before it."""
+    """The text escaped, and in braces, since a row's opening [ or * would be read as an option of the line break."""
     escaped = re.sub(r"[&%$#_{}]", r"\\\g<0>", printable(text).replace("\\", "/"))
     return "{" + re.sub(r"[~^<>|]", lambda found: rf"\{_LATEX_SYMBOLS[found[0]]}{{}}", escaped) + "}"
 
@@ -121,7 +121,7 @@ def _sections(evaluation: Evaluation) -> Iterator[_Section]:
         if header := list(dict.fromkeys(name for row in rows for name in row)):
             yield _Section(title, [header, *([row.get(name, "-") for name in header] for row in rows)])
 
-    yield from section(_scope(evaluation) + (", 95% intervals" if systems[0].intervals else ""), _headline)
+    yield from section(_title(evaluation) + (", 95% intervals" if systems[0].intervals else ""), _headline)
     yield from section("Ranking and exact match", _ranking)
     yield from section("Micro / macro F1 by kind", lambda s: {name: _f1s(of) for name, of in s.kinds.items()})
     yield from section("Micro / macro F1 by level", lambda s: {name: _f1s(at) for name, at in s.levels.items()})
@@ -155,7 +155,7 @@ def _irregular(evaluation: Evaluation) -> list[list[str]]:
     ]
 
 
-def _scope(evaluation: Evaluation) -> str:
+def _title(evaluation: Evaluation) -> str:
     system = "ICD-9" if evaluation.system == "icd9" else "ICD-10"
     kind = "diagnoses and procedures" if evaluation.kind == "both" else evaluation.kind
     labels = f", {evaluation.labels:,} labels" if evaluation.labels else ""

@@ -1,4 +1,7 @@
-"""Which codes count in an evaluation, and how they group. Only ICD-10-CM is looked up, so no added table is needed."""
+"""Which codes count in an evaluation, and how they are grouped and averaged.
+
+Only ICD-10-CM codes are looked up in a release, so no score depends on tables that the user has added.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -7,10 +10,12 @@ from functools import cache
 from treecoder.corpus import Gold
 from treecoder.corpus.spelling import is_procedure, shortened
 from treecoder.errors import SettingsError
+from treecoder.evaluation.metrics import Macro
 from treecoder.evaluation.protocols import PROTOCOLS, WITH_LABELS, label_set
 from treecoder.ontology import Ontology
 
 _PCS_LEVELS = {"chapter": 1, "block": 2, "category": 4}
+"""How many characters of an ICD-10-PCS code make its group at each level."""
 
 
 class Scope:
@@ -23,45 +28,60 @@ class Scope:
         labels: Collection[str] | None,
         without: Iterable[str],
     ) -> None:
-        self._gold, self._ontology, self._kept = gold, ontology, PROTOCOLS[protocol].codes
+        self.gold, self.protocol, self.ontology = gold, protocol, ontology
+        self.uses_release = gold.system == "icd10" and gold.kind != "procedures"
+        self._kept, macro = PROTOCOLS[protocol].codes, PROTOCOLS[protocol].macro
         if self._kept != "labels" and labels:
             raise SettingsError(f"Protocol {protocol} takes no label set. These do: {', '.join(WITH_LABELS)}.")
         gold.spelling.check(Counter(labels or ()), "The label set", most=0.5)
         self.labels = {shortened(code, gold.characters) for code in labels or () if gold.takes(code)}
+        """The label set. Empty under a protocol that has none."""
         if self._kept == "labels" and not labels:
             self.labels = label_set(protocol, gold, train)
         spelling = gold.spelling.of("procedures" if gold.kind == "procedures" else "diagnoses")
         self.without = tuple(sorted(map(spelling.spell, without)))
         self.levels = list(_PCS_LEVELS) if gold.system == "icd10" else ["category"]
-        self.why_cut = cache(self._reason_to_cut)
-        self.group_of = cache(self._group)
+        self.why_cut = cache(self._why_cut)
+        self.oddity = cache(self._oddity)
+        self.group_of = cache(self._group_of)
+        self._heading = cache(self._heading_of)
+        self.macro: Macro = sum(not self.why_cut(code) for code in self.labels) if macro == "labels" else macro
+        self.subset_macro: Macro = "gold" if macro == "labels" else macro
+        """For a level, a band or a kind, to which the size of the whole label set does not apply."""
 
-    def is_looked_up(self, code: str) -> bool:
-        return self._gold.system == "icd10" and not is_procedure(code)
+    def is_icd10cm(self, code: str) -> bool:
+        return self.gold.system == "icd10" and not is_procedure(code)
 
-    def oddity(self, code: str) -> str | None:
-        if not self._gold.takes(code) or self._is_billable(code):
+    def _why_cut(self, code: str) -> str | None:
+        """Why a code does not count, or None if it does."""
+        if not self.gold.takes(code):
+            return "procedure codes" if is_procedure(code) else "diagnosis codes"
+        if code.startswith(self.without) and is_procedure(code) == (self.gold.kind == "procedures"):
+            return "codes left out by prefix"
+        is_kept = self._kept == "all" or (code in self.labels if self._kept == "labels" else self._is_billable(code))
+        return None if is_kept else "codes cut by protocol"
+
+    def _oddity(self, code: str) -> str | None:
+        """Why a code of the scored kind is not billable, or None if it is."""
+        if not self.gold.takes(code) or self._is_billable(code):
             return None
-        is_known = is_procedure(code) or code in self._ontology
+        is_known = is_procedure(code) or code in self.ontology
         return "split or incomplete codes" if is_known else "retired or unknown codes"
 
     def _is_billable(self, code: str) -> bool:
-        if self.is_looked_up(code):
-            return self._ontology.is_billable(code)
-        return self._gold.system == "icd9" or len(code) == (self._gold.characters or 7)
+        if self.is_icd10cm(code):
+            return self.ontology.is_billable(code)
+        return self.gold.system == "icd9" or len(code) == (self.gold.characters or 7)
 
-    def _reason_to_cut(self, code: str) -> str | None:
-        if not self._gold.takes(code):
-            return "procedure codes" if is_procedure(code) else "diagnosis codes"
-        if code.startswith(self.without) and is_procedure(code) == (self._gold.kind == "procedures"):
-            return "codes left out by prefix"
-        is_kept = {"all": True, "billable": self._is_billable(code), "labels": code in self.labels}[self._kept]
-        return None if is_kept else "codes cut by protocol"
-
-    def _group(self, level: str, code: str) -> str:
-        if self._gold.system == "icd9":
+    def _group_of(self, level: str, code: str) -> str:
+        """The code's chapter, block or category."""
+        if self.gold.system == "icd9":
             return code.partition(".")[0]
         if is_procedure(code):
             return f"PCS {code[: _PCS_LEVELS[level]]}"
-        node = self._ontology.get(code[:3])
-        return getattr(node, level).code if node and node.category else code[:3]
+        return self._heading(level, code[:3])
+
+    def _heading_of(self, level: str, category: str) -> str:
+        """A category that the release lacks is a group of its own at every level."""
+        node = self.ontology.get(category)
+        return getattr(node, level).code if node and node.category else category
