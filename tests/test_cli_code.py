@@ -97,6 +97,12 @@ def test_a_dry_run_is_near_what_the_run_then_spends(code):
     assert expected == pytest.approx(real, rel=0.3)
 
 
+def test_a_dry_run_names_the_notes_that_would_fail(code):
+    Path("notes.csv").write_text("id,text,age\na,Has gout.,70\nb,Has gout.,elderly\n")
+    status, out, _ = code("notes.csv", "--dry-run", "--model", "openai:gpt-test", "--strategy", "direct")
+    assert status == 0 and ": 1 call," in out and re.findall(r"Note (\w) would fail: .*age", out) == ["b"]
+
+
 def test_mimic_needs_allow_remote_beyond_loopback(code, monkeypatch):
     Path("notes.csv").write_text("hadm_id,text\n1,Has gout.\n")
     monkeypatch.setattr("treecoder.models.endpoint.is_loopback", lambda host: False)

@@ -213,3 +213,11 @@ def test_the_tables_of_conventions_name_real_icd10_codes(ontology):
     codes = [node.code for node in ontology.root.leaves()]
     for rule in offers._table(of_procedures=False):
         assert any(map(rule.sources.match, codes)), rule.sources.pattern
+
+
+def test_a_dry_run_counts_the_call_that_translates(tmp_path, capsys):
+    (note := tmp_path / "note.txt").write_text("Assessment: hypertension.")
+    for system, calls in (("icd10", "1 call,"), ("icd9", "2 calls,")):
+        flags = ["--model", "openai:gpt-test", "--strategy", "direct", "--system", system]
+        assert main(["code", str(note), "--dry-run", *flags]) == 0
+        assert calls in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""`treecoder code`."""
+"""`treecoder code`"""
 
 import argparse
 import os
@@ -78,19 +78,22 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _refuse_a_lone_bad_note(notes: Notes) -> None:
+    """If the only input is unreadable, say so at once, before any model is loaded."""
     match list(islice(notes, 2)):
         case [note] if note.error:
             raise InputError(printable(note.error))
 
 
 def _dry_run(settings: Settings, notes: Notes, shard: Shard | None, host: str | None) -> int:
-    from treecoder.runs.estimate import estimate
+    from treecoder.estimate import estimate
 
     found = estimate(settings, notes, shard)
     print(f"{counted(found.notes, 'note')} would " + (f"be sent to {host}." if host else "be coded on this machine."))
-    if found.sampled:
-        print(f"Estimate, from {counted(found.sampled, 'note')}: {spending_line(found.spending, settings)}.")
+    if found.sample.notes:
+        print(f"Estimate, from {counted(found.sample.notes, 'note')}: {spending_line(found.spending, settings)}.")
         print("It leaves out reasoning tokens, retries, and what caches and earlier runs would save.")
+    for id, reason in found.sample.reasons.items():
+        print(printable(f"Note {id} would fail: {reason}"))
     return 0
 
 
@@ -111,6 +114,7 @@ def _print(job: Run, args: argparse.Namespace, progress: Progress) -> None:
 
 
 def _ending(summary: Summary, coder: Coder, args: argparse.Namespace) -> Iterator[str]:
+    """The lines for standard error when a run ends, however it ends."""
     spent = coder.model.meter.spent if coder.model else None
     if summary.notes == 1 and summary.failed:
         yield from (f"treecoder: {printable(reason)}" for reason in summary.reasons.values())
@@ -126,7 +130,7 @@ def _ending(summary: Summary, coder: Coder, args: argparse.Namespace) -> Iterato
 
 @contextmanager
 def _stopping_gently(coder: Coder) -> Iterator[None]:
-    """A scheduler's SIGTERM acts as Ctrl-C does. Either one, sent again, ends the process at once."""
+    """On Ctrl-C or a scheduler's SIGTERM, store the answers under way and stop. A second signal quits at once."""
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
 
     def stop(*_: object) -> None:

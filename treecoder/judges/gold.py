@@ -1,4 +1,4 @@
-"""A judge that knows a note's gold codes, and the conversations that a model would have in its place."""
+"""A judge that knows a note's gold codes, and a wrapper that records a judge's answers as a model's conversations."""
 
 from collections.abc import Iterable, Sequence
 
@@ -38,7 +38,7 @@ class Transcriber(Judge):
     def __init__(self, judge: Judge, templates: Templates) -> None:
         self._judge = judge
         self._templates = templates
-        self.threshold = judge.threshold
+        self.threshold, self.fingerprint = judge.threshold, judge.fingerprint
         self.exchanges: list[tuple[Prompt, Answer]] = []
 
     def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
