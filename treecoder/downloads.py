@@ -9,7 +9,10 @@ from treecoder.terminal import say
 
 
 def download(repository: str, file: str, cure: str, revision: str | None = None, sha256: str | None = None) -> Path:
-    """The file's path. The network is used only if it is not there yet, or does not have the digest `sha256`."""
+    """The file's local path. The network is used only if the file is missing, or does not have the digest `sha256`.
+
+    `cure` is the sentence that tells the user what to do if the download fails.
+    """
     folder = home("models") / repository.replace("/", "--")
     if _is_damaged(folder / file, sha256):
         say(f"{folder / file} is damaged, and is downloaded again.")

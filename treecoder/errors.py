@@ -21,7 +21,7 @@ class SettingsError(TreecoderError, ValueError):
 
 
 class SetupError(TreecoderError):
-    """An extra, a download or a release is missing from this machine."""
+    """An extra, a download or a release is missing from this machine, or something stored here is damaged."""
 
 
 class TemplateError(TreecoderError):
@@ -53,7 +53,7 @@ class SpendingCapError(TreecoderError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import into the command that cures it."""
+    """Turn a failed import into an error that says how to install the extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""A name for a user's function or object that changes when its answers may, for cache keys and signatures."""
+"""Names a user's function or object, for cache keys and signatures. The name changes when its behaviour may have."""
 
 import dis
 import hashlib
@@ -9,7 +9,9 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import cast
 
 _DEPTH = 4
+"""How many references deep a function's or object's contents are followed. Plain containers go twice as deep."""
 _first_seen: dict[int, tuple[object, list[str]]] = {}
+"""Each list met so far, by its id, with its parts at that time. Holding the list keeps its id from being reused."""
 
 
 def fingerprint(thing: object) -> str:
@@ -25,9 +27,11 @@ def fingerprint(thing: object) -> str:
 
 
 def _parts(thing: object, depth: int) -> Iterator[str]:
+    """Strings that describe the object's contents, and are the same in every process."""
     if thing is None or isinstance(thing, str | bytes | int | float) or hasattr(type(thing), "__fspath__"):
         yield repr(thing)
-    elif isinstance(thing, list):  # often a log of the calls so far, which must not make a new model of the old one
+    elif isinstance(thing, list):
+        # A list counts as it was when first seen. It is often a log of calls, whose growth must not void the cache.
         if id(thing) not in _first_seen:
             _first_seen[id(thing)] = thing, list(_parts(tuple(thing), depth))
         yield from _first_seen[id(thing)][1]
@@ -43,12 +47,16 @@ def _parts(thing: object, depth: int) -> Iterator[str]:
         yield thing.__name__
     else:
         yield getattr(thing, "__qualname__", type(thing).__qualname__)
-        for each in _held(thing, is_top=depth == _DEPTH) if depth > 0 else ():
+        for each in _contents(thing, is_top=depth == _DEPTH) if depth > 0 else ():
             yield from _parts(each, depth - 1)
 
 
-def _held(thing: object, is_top: bool) -> Iterator[object]:
-    """Only the user's own object has its methods' globals read: a library's would bring in all its state."""
+def _contents(thing: object, is_top: bool) -> Iterator[object]:
+    """What a function, method, class or instance refers to.
+
+    A method's globals are followed only for the user's own object (`is_top`). Those of a library's object would bring
+    in all the library's state.
+    """
     match thing:
         case FunctionType(__code__=code):
             yield from (code, thing.__defaults__, thing.__kwdefaults__)
@@ -67,15 +75,16 @@ def _held(thing: object, is_top: bool) -> Iterator[object]:
                 elif isinstance(member, str | int | float | tuple) and not name.startswith("__"):
                     yield member
         case _:
-            yield from _held(type(thing), is_top)
+            yield from _contents(type(thing), is_top)
             state = object.__getstate__(thing)  # the attributes, or a pair of them and the slots
             for attributes in filter(None, state if isinstance(state, tuple) else [state]):
                 yield from cast(dict[str, object], attributes).values()
-            if not state and " at 0x" not in (shown := repr(thing)):  # written in C, as a pattern or a date is
+            if not state and " at 0x" not in (shown := repr(thing)):  # a C type, such as a regex or a date
                 yield shown
 
 
 def _globals_named(code: CodeType) -> Iterator[str]:
+    """The global names that the code reads, nested functions included."""
     yield from {step.argval: None for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
     for inner in code.co_consts:
         if isinstance(inner, CodeType):

@@ -10,20 +10,21 @@ class Profile(NamedTuple):
     follows_guidelines: bool
     """If not, a condition is reported whatever its status, and no code is combined or sequenced."""
     weights: str
-    """The name of the weights that `builtin` ships for it."""
+    """Which of `builtin`'s shipped weights the profile uses."""
     is_stay: bool = False
-    """Sections II and III of the guidelines apply, in place of Section IV."""
+    """Whether Sections II and III of the guidelines apply, in place of Section IV."""
     acuity_weight: float = 1.0
-    """How much an acute condition is favoured as the first code. A visit is as often for a chronic one."""
+    """How much an acute condition is favoured as the first code. Less for visits, which are often for chronic ones."""
     builtin_weight: float = 0.0
-    """How far `builtin` moves a capable LLM's confidence: only where it has learnt a corpus's habits."""
+    """The weight that `builtin` keeps beside a fully trusted LLM. Above 0 only where it knows a corpus's habits."""
     llm_threshold: float = 0.5
     """The score from which `guided` reports an LLM's code."""
     llm_procedure_threshold: float = 0.45
     confident: float = 0.7
-    """From this score, a code of `builtin`'s that an LLM did not give is put to it."""
+    """If an LLM did not give a code that `builtin` scores this high, the LLM is asked about it."""
 
     def guideline(self, for_stay: str, for_visit: str) -> str:
+        """Of two sections of the guidelines, the one that applies under this profile."""
         return for_stay if self.is_stay else for_visit
 
 

@@ -21,7 +21,9 @@ System = Literal["icd10", "icd9"]
 Family = Literal["gpt", "llama"]
 
 PAID_QUESTIONS = 50
+"""The default limit on a note's questions under `paper`, when they cost calls."""
 FOR_AN_LLM = ("base_url", "requests", "family", "prompts", "examples")
+"""The settings that are refused without an LLM."""
 
 
 def _path_as_text(value: object) -> object:
@@ -36,7 +38,7 @@ class Settings(BaseModel):
     )
     strategy: StrategyName | Callable[..., Any] = Field(default="guided", description="how the tree is searched")
     judge: Any = None
-    """A `Judge` of the user's own, in place of the model's. With no description, it has no flag."""
+    """A `Judge` of the user's own, in place of the model. It has no flag, because it has no description."""
     profile: ProfileName = Field(default="inpatient", description="which conditions are reported")
     system: System = Field(default="icd10", description="the code system; icd9 needs files from `release add`")
     procedures: bool = Field(default=False, description="also code procedures, with tables from `release add`")
@@ -87,7 +89,7 @@ class Settings(BaseModel):
 
 
 class Keywords(TypedDict, total=False):
-    """`Settings` as a type checker needs them: a path may be given as a string."""
+    """The fields of `Settings`, typed as keyword arguments. Here a path may also be a string."""
 
     model: str | Path | ModelFunction
     strategy: "StrategyName | Callable[[Search], Rounds]"
@@ -128,12 +130,13 @@ class Keywords(TypedDict, total=False):
 
 
 def choices(name: str) -> tuple[str, ...]:
-    """The words that a setting takes, if it takes only some."""
+    """The strings that a setting accepts, or none if it is not limited to a list."""
     annotation = {"strategy": StrategyName, "family": Family}.get(name, Settings.model_fields[name].annotation)
     return tuple(choice for choice in get_args(annotation) if isinstance(choice, str))
 
 
 def checked_settings(keywords: Mapping[str, Any]) -> Settings:
+    """The settings, or a `SettingsError` that names the first one that is wrong."""
     try:
         settings = Settings(**keywords)
     except ValidationError as error:

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from treecoder.errors import InputError
 
+_NEW_FILE = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
+
 
 def home(*parts: str) -> Path:
     """A private folder under TREECODER_HOME, or else under the user's data folder."""
@@ -35,18 +37,19 @@ def private_opener(path: str, flags: int) -> int:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a private file that appears whole or not at all. On Linux, a kill leaves no draft of it behind."""
+    """Write a private file that appears whole or not at all.
+
+    On Linux the draft has no name until it is complete, so a kill leaves nothing behind.
+    """
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     nameless = _nameless_file(path.parent)
-    descriptor = nameless or private_opener(
-        str(draft), os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
-    )
+    descriptor = private_opener(str(draft), _NEW_FILE) if nameless is None else nameless
     try:
         try:
             with open(descriptor, "wb", closefd=False) as file:
                 yield file
             os.fsync(descriptor)
-            if nameless:
+            if nameless is not None:
                 # `src_dir_fd` is passed only to make Python follow the link in /proc.
                 os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
         finally:
@@ -57,7 +60,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _nameless_file(folder: Path) -> int | None:
-    """None where the system or the disk has no such files."""
+    """The descriptor of a new file with no name, or None if the system or the disk does not support that."""
     if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
             return private_opener(str(folder), os.O_TMPFILE | os.O_WRONLY)
@@ -65,15 +68,16 @@ def _nameless_file(folder: Path) -> int | None:
 
 
 def remove_drafts(path: Path) -> None:
-    """What `replacing` leaves elsewhere when it is killed."""
+    """Delete the drafts of this file that a killed `replacing` left behind, where drafts have names."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 12}.tmp"):
         draft.unlink(missing_ok=True)
 
 
 def check_replaceable(path: Path, opening: bytes, kind: str) -> None:
-    """Refuse, before any work is done, to replace a file other than one of our own that opens with these bytes.
+    """Raise unless `path` is free, empty, or a file that starts with `opening`, and so one that treecoder wrote.
 
-    It also clears the drafts of an earlier attempt.
+    Call it before the work, so that a wrong name costs nothing. `kind` describes such a file in the error. It also
+    deletes the drafts of an earlier attempt.
     """
     remove_drafts(path)
     if not path.parent.is_dir():

@@ -1,4 +1,4 @@
-"""What every command needs to talk to a person."""
+"""Messages and progress bars on standard error, and text that is safe to print."""
 
 import sys
 from collections.abc import Iterable
@@ -21,5 +21,5 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
 
 
 def printable(text: str) -> str:
-    """One line, with nothing in it that a terminal would obey."""
+    """The text on one line, with `?` for each control character, so that it cannot command a terminal."""
     return "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))

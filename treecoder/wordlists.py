@@ -9,7 +9,7 @@ _PACKAGE = Path(__file__).parent
 
 
 def read_rows(pattern: str) -> Iterator[tuple[str, str]]:
-    """The name and the rest of each line that is not blank or a comment, in the package's files that match."""
+    """Each line's name and the text after its colon, in the package's files that match. Skips blanks and comments."""
     for path in sorted(_PACKAGE.glob(pattern)):
         for line in path.read_text(encoding="utf-8").splitlines():
             if line and not line.startswith("#"):
@@ -18,13 +18,13 @@ def read_rows(pattern: str) -> Iterator[tuple[str, str]]:
 
 
 def expand(phrases: str) -> Iterator[str]:
-    """Each wording of the phrases between semicolons."""
+    """Every wording that the phrases stand for: `{a|b} c; d` gives `a c`, `b c` and `d`."""
     for phrase in phrases.split(";"):
         parts = [part.split("|") for part in phrase.replace("}", "{").split("{")]
         yield from filter(None, map(" ".join, map(str.split, map("".join, product(*parts)))))
 
 
 def digest(*patterns: str) -> str:
-    """Changes when any of the package's files that match is edited."""
+    """A hash of the package's files that match, which changes when any is edited."""
     paths = (path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern)))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]

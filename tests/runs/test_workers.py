@@ -51,7 +51,7 @@ def workers(monkeypatch):
         start(worker, *arguments)
         started.append(worker)
 
-    monkeypatch.setattr(processes, "SECONDS_A_DOUBLING", 0)
+    monkeypatch.setattr(processes, "SECONDS_PER_DOUBLING", 0)
     monkeypatch.setattr(processes._Worker, "__init__", start_and_list)
     return started
 
@@ -81,7 +81,7 @@ def until(condition):
 
 
 def test_workers_give_the_same_results_even_if_one_is_killed(monkeypatch):
-    monkeypatch.setattr(processes, "SECONDS_A_DOUBLING", 0)
+    monkeypatch.setattr(processes, "SECONDS_PER_DOUBLING", 0)
     submit, handed = processes._Worker.submit, []
 
     def submit_and_kill_later(worker, note):
@@ -102,7 +102,7 @@ def test_workers_give_the_same_results_even_if_one_is_killed(monkeypatch):
 
 
 def test_a_few_notes_start_no_worker(workers, monkeypatch):
-    monkeypatch.setattr(processes, "SECONDS_A_DOUBLING", 0.25)
+    monkeypatch.setattr(processes, "SECONDS_PER_DOUBLING", 0.25)
     assert all(result.complete for result in Coder().code_many(["Has gout."] * 5)) and not workers
 
 
@@ -147,7 +147,7 @@ def test_few_results_wait_behind_a_stalled_worker(workers, monkeypatch):
             stall.set()
         return receive(worker, note)
 
-    monkeypatch.setattr(flow, "_HELD_A_SLOT", 2)
+    monkeypatch.setattr(flow, "_HELD_PER_SLOT", 2)
     monkeypatch.setattr(processes._Worker, "_receive", receive_late)
     list(Coder().code_many((read.append(text) or text for text in until(stall.is_set)), jobs=2))
     assert ahead[0] <= 11

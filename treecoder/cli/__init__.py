@@ -36,7 +36,7 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
-    """Says in one line what is wrong, since a command's usage fills a screen."""
+    """Reports a mistake in one line, without argparse's usage text, which would fill a screen."""
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
@@ -52,7 +52,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _start_quickly(argv: Sequence[str]) -> None:
-    """Process-wide settings that take a third off a short run, so only a process that is ours gets them."""
+    """Process-wide settings that take a third off a short run. They are not applied when a program calls `main`."""
     gc.set_threshold(OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
@@ -78,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = int(args.run(args))
         sys.stdout.flush()
         return status
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (TreecoderError, OSError) as error:

@@ -1,4 +1,4 @@
-"""treecoder check-model: put known-answer questions to a model."""
+"""`treecoder check-model`"""
 
 import argparse
 

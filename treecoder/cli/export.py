@@ -1,4 +1,4 @@
-"""treecoder export: write gold-labelled decisions for fine-tuning."""
+"""`treecoder export`"""
 
 import argparse
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 from treecoder.cli.options import add_labelled_notes, add_settings, chosen_settings, labelled_notes
 from treecoder.errors import SettingsError
 from treecoder.search.export import export_decisions
-from treecoder.settings import checked_settings
+from treecoder.settings import checked_settings, choices
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_labelled_notes(parser)
     add("-o", "--output", type=Path, required=True, help="a new JSON Lines file")
-    add("--family", choices=("gpt", "llama"), default="gpt", help="whose prompts to use (default: gpt)")
+    add("--family", choices=choices("family"), default="gpt", help="whose prompts to use (default: gpt)")
     add_settings(parser, ("strategy", "profile", "release", "index", "fitted", "max_questions", "prompts", "examples"))
 
 

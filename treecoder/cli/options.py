@@ -1,4 +1,4 @@
-"""Command-line flags made from the fields of `Settings`, so that the API and the CLI cannot drift apart."""
+"""Flags that several commands share. Those of settings are made from `Settings`, so the API and CLI cannot differ."""
 
 import argparse
 from collections.abc import Collection
@@ -46,6 +46,7 @@ def add_split(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def notes_of_split(args: argparse.Namespace) -> Notes:
+    """The notes of the command's inputs, limited to its split if it names one."""
     if not args.split_file and args.split != "test":
         raise SettingsError("--split names a split of a file. Give that file with --split-file.")
     only = read_split(args.split_file, args.split) if args.split_file else None
@@ -74,6 +75,7 @@ def gold_of_any_kind(args: argparse.Namespace, has_label_set: bool) -> Gold:
 
 
 def add_labelled_notes(parser: argparse.ArgumentParser) -> None:
+    """The flags that `labelled_notes` reads."""
     add = parser.add_argument
     add("--gold", type=Path, required=True, help="a CodiEsp split, a MIMIC-IV folder, or a table of codes")
     add("--notes", type=Path, nargs="+", help="the notes, if the gold does not come with them")

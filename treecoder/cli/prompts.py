@@ -1,4 +1,4 @@
-"""`treecoder prompts`."""
+"""`treecoder prompts`"""
 
 import argparse
 from pathlib import Path

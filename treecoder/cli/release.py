@@ -26,15 +26,14 @@ def run(args: argparse.Namespace) -> int:
     else:
         for name, parts in list_releases().items():
             marks = " (bundled)" * is_bundled(name) + " (default)" * (name == BUNDLED)
-            print(f"{name:10} {_days(period_of(name)):25} {', '.join(parts)}{marks}")
+            _print_row(name, period_of(name), ", ".join(parts) + marks)
         for part, versions in added_tables().items():
             system, _, kind = part.partition("-")
             for version in versions:
-                print(
-                    f"{f'{system}-{version}':10} {_days(period_named(version) if part == TABLES else None):25} {kind}"
-                )
+                _print_row(f"{system}-{version}", period_named(version) if part == TABLES else None, kind)
     return 0
 
 
-def _days(period: Period | None) -> str:
-    return f"{period.first} to {period.last}" if period else ""
+def _print_row(name: str, period: Period | None, contents: str) -> None:
+    days = f"{period.first} to {period.last}" if period else ""
+    print(f"{name:10} {days:25} {contents}")

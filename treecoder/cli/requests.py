@@ -4,12 +4,11 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from treecoder.cli.options import WAITING
 from treecoder.errors import SettingsError
 from treecoder.models.answer_files import Outcome, load_answers
 from treecoder.models.batches import Batches
 from treecoder.models.request_files import QUEUE_TOKENS
-
-STILL_RUNNING = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for action, summary in (
         (_load, "store the answers from files in the Batch output format"),
         (_submit, "send the request files to the Batch API"),
-        (
-            _collect,
-            f"store the answers of finished batches and start the next; exits with {STILL_RUNNING} until all end",
-        ),
+        (_collect, f"store the answers of finished batches and start the next; exits with {WAITING} until all end"),
         (_status, "show what is waiting"),
     ):
         command = actions.add_parser(action.__name__.lstrip("_"), help=summary, description=summary)
@@ -58,7 +54,7 @@ def _collect(args: argparse.Namespace) -> int:
     for name, outcome in Batches(args.folder).collect():
         running |= isinstance(outcome, str)
         print(f"{name}: {outcome if isinstance(outcome, str) else _described(outcome)}")
-    return STILL_RUNNING if running else 0
+    return WAITING if running else 0
 
 
 def _status(args: argparse.Namespace) -> int:

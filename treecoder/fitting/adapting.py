@@ -24,7 +24,7 @@ from treecoder.storage import check_replaceable, replacing
 from treecoder.text import is_english
 
 MOST_NOTES = 5_000
-"""More add little, and all of them are held in memory."""
+"""More notes improve the fit little, and all are held in memory."""
 
 
 class Fit(NamedTuple):
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
     """Gold codes that are not in the release and have no counterpart there."""
     model_weight: float | None = None
     model_f1: float | None = None
-    """The micro-F1 of the LLM, if one was named, and `builtin` together."""
+    """The micro-F1 of `builtin` and the LLM together, if an LLM was named."""
 
 
 def fit(
@@ -78,12 +78,13 @@ def fit(
 
 
 def _in_release(label: Label, ontology: Ontology) -> Label:
-    """Gold from another year allows any of the codes that have taken a code's place."""
+    """The label in this release's codes. A code from another year allows any of those that have taken its place."""
     codes = dict.fromkeys(node.code for code in label.codes for node in counterparts(code, ontology))
     return label._replace(codes=tuple(codes) or label.codes)
 
 
 def held_out_f1(examples: Sequence[Example], fitted: Fitted) -> float:
+    """The micro-F1 of the reported codes, when each note is decided by trees that were fitted without it."""
     for example in examples:
         example.case.threshold = fitted.weights.threshold
     coded = (apply_guidelines(decision.case, decision.verdicts(log_odds)) for decision, log_odds in fitted.held_out)

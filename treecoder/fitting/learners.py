@@ -1,4 +1,4 @@
-"""scikit-learn's learners, turned into plain numbers."""
+"""Fits scikit-learn's models, and turns them into plain numbers, so that coding needs no scikit-learn."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,9 +15,11 @@ Floats = NDArray[np.floating]
 _DEPTH = 6
 _LEAST_ROWS = 10
 _NEVER = 1e30
+"""A leaf's split limit. No feature passes it, so a row that has reached a leaf stays there."""
 
 
 def fit_trees(table: Floats, right: Floats, weights: Floats, columns: dict[str, int], count: int) -> Trees:
+    """`count` boosted trees that predict `right` from the rows of `table`."""
     learner = HistGradientBoostingClassifier(
         learning_rate=12 / count,
         max_iter=count,
@@ -47,7 +49,7 @@ def fit_trees(table: Floats, right: Floats, weights: Floats, columns: dict[str, 
 def fit_traits(
     traits: Sequence[set[str]], right: Floats, weights: Floats, folds: NDArray[np.int_]
 ) -> tuple[dict[str, float], Floats]:
-    """A sparse linear model, and each row's score by a model that did not see its fold."""
+    """A logistic regression on traits (binary features): its weights, and each row's out-of-fold score."""
     counter = CountVectorizer(analyzer=sorted, min_df=3, dtype=np.float32)
     table = counter.fit_transform([*each, ""] for each in traits)  # the empty trait is the intercept
 
@@ -63,5 +65,6 @@ def fit_traits(
 
 
 def columns_of(rows: Iterable[Row]) -> dict[str, int]:
+    """A column number for each feature that is set in enough rows to learn from."""
     counts = Counter(name for row in rows for name, value in row.items() if value)
     return {name: at for at, name in enumerate(sorted(name for name, count in counts.items() if count >= _LEAST_ROWS))}

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from treecoder.coder import Coder, announce
-from treecoder.errors import AnswerError, AnswerPendingError
+from treecoder.errors import AnswerError
 from treecoder.fitting.examples import Example, micro_f1
 from treecoder.fitting.training import Fitted
 from treecoder.guidelines import apply_guidelines
+from treecoder.judges.weighing import raise_if_inconclusive
 from treecoder.runs.threads import notes_at_once
 from treecoder.search import Search, run_search
 from treecoder.search.fusion import fuse
@@ -17,7 +18,7 @@ _WEIGHTS = (1, 0.8, 0.6, 0.4, 0.2, 0)
 
 
 def best_weight(coder: Coder, examples: Sequence[Example], fitted: Fitted) -> tuple[float, float]:
-    """The weight and its micro-F1. `builtin`'s side is what it says of each note when fitted without it."""
+    """The best weight and its micro-F1. `builtin`'s verdicts on each note come from weights fitted without it."""
     settings = coder.settings.model_copy(update={"strategy": consult})
     searches = []
     for example, (decision, log_odds) in zip(examples, fitted.held_out, strict=True):
@@ -38,9 +39,7 @@ def best_weight(coder: Coder, examples: Sequence[Example], fitted: Fitted) -> tu
         announce(coder.model.host)
     with ThreadPoolExecutor(notes_at_once(coder.model)) as threads:
         failures = list(filter(None, threads.map(failure, searches)))
-    pending = [error for error in failures if isinstance(error, AnswerPendingError)]
-    if pending or len(failures) == len(searches):
-        raise (pending or failures)[0]
+    raise_if_inconclusive(failures, len(searches))
 
     def score(weight: float) -> float:
         for search in searches:

@@ -19,7 +19,7 @@ class Counted(NamedTuple):
 
     candidates: dict[Node, list[Candidate]]
     right: dict[Node, bool]
-    """For each of those codes that the gold settles."""
+    """Whether each candidate code is right, where the gold settles that."""
     phrases: set[str]
     missed: dict[Node, list[str]]
     """Each required code that has no exact candidate, with the phrases of its evidence, or else of the whole note."""
@@ -28,6 +28,7 @@ class Counted(NamedTuple):
 
 
 def learn_priors(notes: Sequence[Counted], base: Priors | None) -> Priors:
+    """Priors from the notes' counts. The learnt phrases of `base` are kept, unless these notes teach them anew."""
     tallies: dict[str, Tally] = defaultdict(Tally)
     for note in notes:
         for node, is_right in note.right.items():
@@ -46,7 +47,7 @@ def learn_priors(notes: Sequence[Counted], base: Priors | None) -> Priors:
 
 
 def _learn_phrases(notes: Sequence[Counted]) -> dict[str, dict[str, Tally]]:
-    """For each code, the phrases that best tell the notes where it was missed."""
+    """For each code that the terms miss, the phrases that best predict it: by phrase and code, its record."""
     having: dict[str, set[int]] = defaultdict(set)
     settled: dict[Node, set[int]] = defaultdict(set)
     missed: dict[Node, set[int]] = defaultdict(set)

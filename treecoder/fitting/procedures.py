@@ -16,7 +16,7 @@ from treecoder.ontology.pcs import PART, QUALIFIER
 
 _FOLDS = 5
 _ALTERNATIVE, _OPTIONAL = 0.5, 0.03
-"""The weights of a label's later codes, and of a label that is left to the coder, unless the note lists it as done."""
+"""The weight of a label's alternative codes, and that of an optional label which the note does not list as done."""
 
 
 class Example(NamedTuple):
@@ -24,7 +24,7 @@ class Example(NamedTuple):
     labels: Sequence[Label]
 
     def target(self, prefix: str, offer: Offer) -> tuple[bool, float, bool]:
-        """Whether a code that begins so is right, how much that counts, and whether it is the principal one."""
+        """Whether a code with this prefix is in the gold, the example's weight, and whether it is principal."""
         is_listed = offer.leads[0].action.sentence in self.offers.context.reading.titles
         found = [
             ((_ALTERNATIVE if at else 1) * (1 if label.required or is_listed else _OPTIONAL), label.principal)
@@ -44,6 +44,7 @@ def fit_procedures(examples: Sequence[Example], threshold: float) -> ProcedureWe
 
 
 def _fit_categories(examples: Sequence[Example], threshold: float) -> ProcedureWeights:
+    """The models of whether a category (a code's first four characters) was done, and of which is principal."""
     sizes = [len(each.offers.offers) for each in examples]
     offers = [(each, offer) for each in examples for offer in each.offers.offers]
     right, weights, principal = np.array([each.target(offer.category.code, offer) for each, offer in offers]).T
@@ -65,6 +66,7 @@ def _fit_categories(examples: Sequence[Example], threshold: float) -> ProcedureW
 
 
 def _fit_details(examples: Sequence[Example]) -> Scorer:
+    """The model that picks the whole code within a category that was done."""
     groups, targets, folds = [], [], []
     for number, each in enumerate(examples):
         wanted = {code[: PART + 1] for label in each.labels for code in label.codes}

@@ -18,7 +18,7 @@ from treecoder.text.normalise import Normalised
 from treecoder.text.quotes import QuoteFinder, Span, fold
 from treecoder.text.words import SIDES, normaliser
 
-_ITEMS_A_CALL = 80
+_ITEMS_PER_CALL = 80
 _CONTEXT_CHARACTERS = 32
 
 
@@ -34,7 +34,10 @@ class Passage:
         return templates.prompt(self.text, task, self.case.is_procedures, **values)
 
     def locate(self, condition: shapes.Condition) -> tuple[Mention, ...]:
-        """The places of its quote that best agree with its status and name, the most authoritative first."""
+        """Where the condition's quote stands in the note, the most authoritative section first.
+
+        If it occurs several times, only the places that best agree with the condition's status, side and name are kept.
+        """
         mentions = [Mention(self.document, *span) for span in self.spans(condition.quote)]
         name = normaliser().concepts(condition.name) if len(mentions) > 1 else frozenset()
         other_sides = SIDES.keys() - name if name & SIDES.keys() else set()
@@ -54,6 +57,7 @@ class Passage:
         return self._quotes.find(Normalised(quote).text)
 
     def item(self, about: Verdict, options: Sequence[Node]) -> Item:
+        """A mention as a prompt shows it, with a few whole words of context on each side."""
         text, start, end = self.document.text, about.mention.start, about.mention.end
         before = re.sub(r"^\S*\s", "", f" {text[max(start - _CONTEXT_CHARACTERS, 0) : start]}"[-_CONTEXT_CHARACTERS:])
         after = re.sub(r"\s\S*$", "", f"{text[end : end + _CONTEXT_CHARACTERS]} "[:_CONTEXT_CHARACTERS])
@@ -96,13 +100,15 @@ def plan_calls(templates: Templates, passage: Passage, questions: Sequence[Quest
             accepted = question.accepted
         elif isinstance(question, Choose):
             calls.append(([position], _DecideEach(templates, passage, question)))
-    for start in range(0, len(items), _ITEMS_A_CALL):
-        batch = dict(items[start : start + _ITEMS_A_CALL])
+    for start in range(0, len(items), _ITEMS_PER_CALL):
+        batch = dict(items[start : start + _ITEMS_PER_CALL])
         calls.append((list(batch), _Pick(templates, passage, list(batch.values()), accepted)))
     return calls
 
 
 class _ListCodes(Call):
+    """The `direct` strategy's one call: codes and their descriptions."""
+
     def __init__(self, templates: Templates, passage: Passage) -> None:
         self.prompt = passage.prompt(templates, "direct")
         self.shape = shapes.checked(shapes.expecting(shapes.CodeList, exact=templates.exact), self._check)
@@ -117,13 +123,16 @@ class _ListCodes(Call):
             raise AnswerError("None of the model's codes is billable. Try it with `treecoder check-model`.")
 
     def read(self, answer: shapes.CodeList) -> list[list[Verdict]]:
-        return [_whole([Verdict(1.0, self._root, name=e.description, code=e.code) for e in answer.codes], self._capped)]
+        listed = [Verdict(1.0, self._root, name=each.description, code=each.code) for each in answer.codes]
+        return [_distinct(listed, self._capped)]
 
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
         return shapes.CodeList(codes=[shapes.DescribedCode(description=v.name, code=v.code) for v in verdicts[0]])
 
 
 class _NameConditions(Call):
+    """The `guided` strategy's first call: each condition, with its quote, status and code."""
+
     def __init__(self, templates: Templates, passage: Passage, question: Name) -> None:
         self.prompt = passage.prompt(templates, "name")
         shape = shapes.expecting(shapes.Coding, exact=templates.exact)
@@ -141,7 +150,7 @@ class _NameConditions(Call):
             Verdict(c.confidence / 100, root, c.status, locate(c), c.name, c.code, principal=CHOSEN * c.principal)
             for c in answer.conditions
         ]
-        return [_whole(named, self._capped)]
+        return [_distinct(named, self._capped)]
 
     def write(self, verdicts: Sequence[Sequence[Verdict]]) -> shapes.Answer:
         conditions = [
@@ -230,8 +239,11 @@ class _Pick(Call):
         return shapes.Coding(conditions=[], choices=choices)
 
 
-def _whole(listed: list[Verdict], capped: bool) -> list[Verdict]:
-    """The list without repeats. A full list that ends on something new was cut short, so the note must be split."""
+def _distinct(listed: list[Verdict], capped: bool) -> list[Verdict]:
+    """The list without repeats. Raises if the schema's cap on its length cut it short, so that the note is split.
+
+    A list that reaches the cap by repeating itself is a model in a loop, and was not cut short.
+    """
     keys = [(each.probability, each.status, each.mentions, each.name, each.code) for each in listed]
     if capped and len(listed) == shapes.LONGEST_LIST and keys[-1] not in keys[:-1]:
         raise PromptTooLongError("The model listed more conditions than one answer can hold.")
@@ -239,14 +251,14 @@ def _whole(listed: list[Verdict], capped: bool) -> list[Verdict]:
 
 
 def _outline(options: Sequence[Node]) -> list[Option]:
-    """Indent each option under its ancestors among them, and cut the longest of their titles that it repeats."""
+    """The options as an indented list. An option leaves out the start of its title if a heading above has said it."""
     lines: dict[Node, Option] = {}
     for option in options:
-        cut = [_after(heading.title, option.title) for heading in option.path[:-1] if heading in lines]
+        cut = [_without_heading(heading.title, option.title) for heading in option.path[:-1] if heading in lines]
         lines[option] = Option(min(cut, key=len, default=option.title), len(cut), option.billable, option.code)
     return [lines[option] for option in options]
 
 
-def _after(heading: str, title: str) -> str:
+def _without_heading(heading: str, title: str) -> str:
     rest = title.removeprefix(heading)
     return f"…{rest}" if rest != title and rest[:1] in (" ", ",") else title

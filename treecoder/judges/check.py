@@ -49,7 +49,7 @@ class Check(NamedTuple):
 class Fitness(NamedTuple):
     checks: list[Check]
     f1: float = 0.0
-    """On the notes by which `guided` weighs it."""
+    """The model's F1 on the known notes, from which `guided` derives its weight."""
 
     @property
     def passed(self) -> int:
@@ -61,6 +61,8 @@ class Fitness(NamedTuple):
 
 
 class _KnownAnswer(NamedTuple):
+    """A question, with the codes that an answer must give and those that it must not."""
+
     kind: str
     note: str
     question: Question
@@ -71,12 +73,13 @@ class _KnownAnswer(NamedTuple):
 def check_model(settings: Settings) -> Fitness:
     if settings.model == "builtin":
         raise SettingsError("check-model tests an LLM. Name one with --model.")
-    settings = settings.model_copy(update={"profile": "inpatient", "strategy": "guided"})  # what the answers assume
+    # The known answers assume this profile and strategy.
+    settings = settings.model_copy(update={"profile": "inpatient", "strategy": "guided"})
     model, ontology = load_model(settings), load_ontology()
     try:
         f1 = known_answer_f1(model, settings, ontology)
     except AnswerPendingError:
-        check_judge(llm_judge(model, settings), ontology)  # its requests go in the same file
+        check_judge(llm_judge(model, settings), ontology)  # so that its requests are written too
         raise
     except AnswerError:
         f1 = 0
@@ -84,7 +87,7 @@ def check_model(settings: Settings) -> Fitness:
 
 
 def check_judge(judge: Judge, ontology: Ontology) -> Fitness:
-    """An unreadable answer counts as a wrong one."""
+    """Ask the judge each known question. An unreadable answer counts as a wrong one."""
     checks, pending = [], None
     for known in _known_answers(ontology):
         try:

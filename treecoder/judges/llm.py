@@ -15,14 +15,14 @@ from treecoder.settings import Settings
 
 _SHORTEST_PASSAGE = 200
 """If even this many characters do not fit, the context is too small for the instructions."""
-_CHARACTERS_AN_OPTION = 40
+_CHARACTERS_PER_OPTION = 40
 
 _Part = tuple[Passage, list[int]]
 """A passage, and the positions of the questions to ask about it."""
 
 
 def llm_judge(model: Model, settings: Settings) -> Judge:
-    """Raises `TemplateError` now, and not at the first note, if a template is broken."""
+    """The judge that suits the model. A broken template raises `TemplateError` here, and not at the first note."""
     judge = (LogitsJudge if model.gives_logits else LlmJudge)(model, Templates(model.family, settings))
     if settings.strategy == "guided":
         profile = PROFILES[settings.profile]
@@ -39,12 +39,13 @@ class LlmJudge(Judge):
         self.fingerprint = f"{model.fingerprint} prompts:{model.family}-{templates.fingerprint}"
 
     def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
-        """The prompts ask for the chance that a code is reported, so assessing it again takes no call."""
+        """`Assess` takes no call: the model's earlier answers already gave the chance that each code is reported."""
         if all(isinstance(question, Assess) for question in questions):
             return super().answer(case, questions)
         return self._answer_in_parts(Passage(case), questions)
 
     def _answer_in_parts(self, passage: Passage, questions: Sequence[Question]) -> Answers:
+        """Ask the questions, halving the prompt for as long as it is too long for the model."""
         try:
             return self._ask(passage, questions)
         except PromptTooLongError as error:
@@ -56,7 +57,7 @@ class LlmJudge(Judge):
         for part, asked in parts:
             try:
                 answered.append((asked, self._answer_in_parts(part, [questions[i] for i in asked])))
-            except AnswerPendingError as error:  # the other part's requests belong in the same file
+            except AnswerPendingError as error:  # go on, so that the other part's requests are written too
                 pending = error
         if pending:
             raise pending
@@ -95,7 +96,7 @@ class LogitsJudge(LlmJudge):
         return Answers(verdicts, sum((reply.usage for reply in replies), Usage()))
 
     def _best(self, weighed: list[Verdict], about: Verdict) -> Verdict:
-        """The likeliest option. A heading is true whenever a code under it is, so an accepted code displaces it."""
+        """The likeliest option. A heading is passed over if an option under it was accepted, which is more specific."""
         accepted = [verdict.node for verdict in weighed if verdict.probability >= self.threshold]
         headings = {heading for node in accepted for heading in node.path[:-1]}
         best = max((verdict for verdict in weighed if verdict.node not in headings), key=lambda v: v.probability)
@@ -103,6 +104,7 @@ class LogitsJudge(LlmJudge):
 
 
 def _merged(count: int, parts: Sequence[tuple[list[int], Answers]]) -> Answers:
+    """A list of verdicts for each of `count` questions, from parts that each answer those at some positions."""
     verdicts: list[list[Verdict]] = [[] for _ in range(count)]
     for positions, answers in parts:
         for position, found in zip(positions, answers.verdicts, strict=True):
@@ -116,12 +118,12 @@ def _halves(passage: Passage, questions: Sequence[Question]) -> list[_Part]:
     mentions = {i: q.about.mention for i, q in enumerate(questions) if isinstance(q, Choose) and q.about}
     options = sum(len(q.options) for q in questions if isinstance(q, Choose) and q.about)
     short = len(passage.text) < _SHORTEST_PASSAGE
-    if len(mentions) > 1 and (short or options * _CHARACTERS_AN_OPTION > len(passage.text)):
+    if len(mentions) > 1 and (short or options * _CHARACTERS_PER_OPTION > len(passage.text)):
         middle = len(positions) // 2
         return [(passage, positions[:middle]), (passage, positions[middle:])]
     if short:
         return []
-    cut = _cut(passage)
+    cut = _cut_point(passage)
     parts = []
     for start, end in ((passage.start, cut), (cut, passage.end)):
         if asked := [i for i in positions if i not in mentions or start <= mentions[i].start < end]:
@@ -129,7 +131,7 @@ def _halves(passage: Passage, questions: Sequence[Question]) -> list[_Part]:
     return parts
 
 
-def _cut(passage: Passage) -> int:
+def _cut_point(passage: Passage) -> int:
     """A place near the middle: between paragraphs, so that a heading keeps its text, or else sentences, or words."""
     text = passage.document.text[passage.start : passage.end]
     middle, reach = (passage.start + passage.end) // 2, len(text) // 4

@@ -1,7 +1,7 @@
-"""The JSON that a model must write.
+"""The JSON that a model must write. A class docstring here would enter the schema, and so change the cache's keys.
 
-For GPT models a strategy keeps to one schema, because OpenAI caches the note only behind an identical schema. So
-validators check the numbers that an answer must cover. An answer that fails them is never cached.
+For GPT models a strategy keeps to one schema, because OpenAI caches the note only behind an identical schema. That
+schema cannot say how many options a call has, so validators check it. An answer that fails them is never cached.
 """
 
 from collections.abc import Callable, Iterable
@@ -37,6 +37,7 @@ class Answer(BaseModel):
     sizes: ClassVar[tuple[int, ...]] = ()
     """How many options each question of the call has."""
     same_schema_as: ClassVar[type[BaseModel] | None] = None
+    """A base class with the same JSON Schema, which `strict_schema` then need not make again."""
 
 
 class Decision(BaseModel):
@@ -125,12 +126,13 @@ def expecting(shape: type[Shape], sizes: tuple[int, ...] = (), *, exact: bool = 
 
 
 def checked(shape: type[Shape], check: Callable[[Shape], None]) -> type[Shape]:
-    """The same shape, for one call. An answer at which `check` raises `AnswerError` is asked for again."""
+    """The same shape with one more validator. If `check` raises `AnswerError`, the model is asked again."""
     members = {"same_schema_as": shape.same_schema_as or shape, "model_post_init": lambda answer, _: check(answer)}
     return cast(type[Shape], type(shape.__name__, (shape,), {"__module__": __name__, **members}))
 
 
 def _entry(model: type[BaseModel], n: int = 0, options: int = 0) -> Json:
+    """The exact schema of one list entry, whose number is `n` and which may pick among so many `options`."""
     fields: Json = {name: {"type": "string", "maxLength": length} for name, length in _LONGEST_TEXT.items()}
     fields |= {
         "n": {"enum": [n]},

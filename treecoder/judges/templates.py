@@ -26,7 +26,7 @@ class Option(NamedTuple):
 
 
 class Item(NamedTuple):
-    """A mention amid the words around it, with its options."""
+    """A mention with the words around it and its options, as a template sees it."""
 
     name: str
     before: str
@@ -34,7 +34,7 @@ class Item(NamedTuple):
     after: str
     options: list[Option]
     code: str
-    """What the model gave at first, if it named the condition."""
+    """The code that the model first gave, if it named this condition."""
 
 
 _SAMPLE_NOTE = "Has gout."
@@ -49,10 +49,11 @@ _SAMPLES: list[tuple[str, dict[str, Any]]] = [
     ("weigh", {"item": _SAMPLE_ITEM}),
     ("weigh", {"item": None}),
 ]
+"""Each template is rendered with these at the start, so that a broken one is found before the first note."""
 
 
 def _as_text(value: object) -> str:
-    """Break any tag that would end the note early. The model does the same to turn markers."""
+    """Break any `<note>` tag in a value, which could end the note early. `models.shapes` escapes turn markers."""
     return _NOTE_TAG.sub("< ", str(value))
 
 
@@ -61,7 +62,7 @@ class Templates:
 
     def __init__(self, family: str, settings: Settings) -> None:
         self.exact = family == "llama"
-        """Whether a schema may change from call to call. Servers for open models keep it out of the prompt."""
+        """Whether each call gets its own exact schema. Servers for open models can cache the note regardless."""
         sources = _shipped("common") | _shipped(family)
         if settings.prompts:
             own = {path.name: read_text(path) for path in sorted(settings.prompts.glob("*.jinja"))}
@@ -71,12 +72,13 @@ class Templates:
         self._names = set(sources)
         examples = read_text(settings.examples).strip() if settings.examples else ""
         self.fingerprint = hashlib.sha256(repr((sorted(sources.items()), examples)).encode()).hexdigest()[:8]
-        # The sandbox is for templates that others wrote. It takes several times as long over a list of options.
+        # Only the user's templates run in the sandbox, which is several times slower over a list of options.
         environment = ImmutableSandboxedEnvironment if settings.prompts else jinja2.Environment
         self._environment = environment(
             loader=jinja2.DictLoader(sources), undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_as_text
         )
-        strategy = settings.strategy if isinstance(settings.strategy, str) else "guided"  # it asks the same questions
+        # A user's own strategy gets the prompts of `guided`.
+        strategy = settings.strategy if isinstance(settings.strategy, str) else "guided"
         self._environment.globals.update(profile=settings.profile, strategy=strategy, examples=examples)
         self._systems = {is_procedures: self._render("system", is_procedures) for is_procedures in (False, True)}
         for (name, values), is_procedures in product(_SAMPLES, {False, settings.procedures}):
@@ -101,7 +103,7 @@ class Templates:
 
 
 def copy_templates(folder: Path, family: str | None = None) -> list[str]:
-    """Write the shipped templates for editing. A family's own are left out unless it is named: they suit no other."""
+    """Copy the common templates, and a family's own if it is named, into a folder. Returns their names."""
     sources = _shipped("common") | (_shipped(family) if family else {})
     if taken := sorted(name for name in sources if (folder / name).exists()):
         raise TemplateError(f"{folder} already has {taken[0]}, which may hold your edits. Name another folder.")

@@ -1,8 +1,8 @@
-"""How far a model's reading is trusted beside `builtin`'s, by how it codes notes whose answers are known."""
+"""Decides how far an LLM is trusted beside `builtin`, from how it codes a few notes whose answers are known."""
 
 import logging
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from threading import Lock
@@ -20,10 +20,12 @@ from treecoder.settings import Settings
 from treecoder.text import Document
 
 USELESS, CAPABLE = 0.5, 0.8
-"""The F1 on the known notes up to which a model carries no weight, and from which it carries all."""
+"""With an F1 on the known notes of `USELESS` or less, a model's weight is 0. From `CAPABLE`, it is 1."""
 
 
 class KnownNote(msgspec.Struct):
+    """The codes are prefixes, separated by spaces. A required one may have alternatives, separated by slashes."""
+
     text: str
     required: str
     optional: str
@@ -45,7 +47,7 @@ def known_notes() -> list[KnownNote]:
 
 
 def known_answer_f1(model: Model, settings: Settings, ontology: Ontology) -> float:
-    """An answer that fails is no evidence either way. If all fail, or one is awaited, that error is raised."""
+    """The model's F1 on the known notes. Notes whose answer fails are left out, unless all fail or one is pending."""
     judge = llm_judge(model, settings.model_copy(update={"profile": INPATIENT.name, "strategy": "guided"}))
     tallies, failures = [], []
     for note in known_notes():
@@ -55,11 +57,16 @@ def known_answer_f1(model: Model, settings: Settings, ontology: Ontology) -> flo
             tallies.append(note.tally(filter(case.accepts, named)))
         except AnswerError as error:
             failures.append(error)
-    pending = [error for error in failures if isinstance(error, AnswerPendingError)]
-    if pending or not tallies:
-        raise (pending or failures)[0]
+    raise_if_inconclusive(failures, len(known_notes()))
     hits, errors = map(sum, zip(*tallies, strict=True))
     return float(2 * hits / (2 * hits + errors))
+
+
+def raise_if_inconclusive(failures: Sequence[AnswerError], notes: int) -> None:
+    """A model cannot be scored on these notes while any answer is pending, or if every one of them failed."""
+    pending = [error for error in failures if isinstance(error, AnswerPendingError)]
+    if pending or len(failures) == notes:
+        raise (pending or failures)[0]
 
 
 def weight_for(f1: float) -> float:
@@ -79,7 +86,10 @@ class Weight(NamedTuple):
 
 
 class Scales:
-    """Weighs one model once, when the first note comes. The user's word comes first, then the user's labelled notes."""
+    """Gives a model's weight: from `model_weight` if set, else from `treecoder fit`, else from the known notes.
+
+    The known notes are sent only once, when the weight is first needed.
+    """
 
     def __init__(self, model: Model, settings: Settings, fitted: Mapping[str, float]) -> None:
         self._model, self._settings, self._lock = model, settings, Lock()

@@ -1,4 +1,4 @@
-"""Many notes: on threads, processes or a cluster, in runs that resume, with their formats and their cost."""
+"""Many notes: on threads, processes or a cluster, in runs that can be resumed, and their output formats."""
 
 from treecoder.runs.run import Run, Shard, Summary
 from treecoder.runs.settings_file import read_settings

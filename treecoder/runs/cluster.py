@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     import pyarrow
     from ray.data import Dataset
 
-_OF_ONE_PROCESS = ("cap_calls", "cap_tokens", "cap_dollars", "requests")
-_NOTES_A_BATCH = 128
-_NOTES_A_GGUF_BATCH = 4  # a note can take minutes, and a batch is not shared between actors
-_CORES_A_GGUF = 8
+_PER_PROCESS_SETTINGS = ("cap_calls", "cap_tokens", "cap_dollars", "requests")
+_BATCH_SIZE = 128
+_GGUF_BATCH_SIZE = 4  # a note can take minutes, and a batch is not shared between actors
+_CORES_PER_GGUF_ACTOR = 8
 
 
 def code_dataset(
@@ -40,7 +40,7 @@ def code_dataset(
         from ray.data import ActorPoolStrategy
 
     checked = checked_settings(settings)
-    if unshared := [name for name in _OF_ONE_PROCESS if getattr(checked, name) is not None]:
+    if unshared := [name for name in _PER_PROCESS_SETTINGS if getattr(checked, name) is not None]:
         raise SettingsError(f"{unshared[0]} cannot be shared between Ray's actors. Use `treecoder code` for it.")
     columns = notes.columns() or []
     if missing := [name for name in (id_column, text_column) if name not in columns]:
@@ -50,13 +50,13 @@ def code_dataset(
     refuse_repeats(str(row[id_column]) for row in notes.select_columns([id_column]).iter_rows())
     if host:
         announce(host)
-    options: dict[str, Any] = {"batch_size": _NOTES_A_BATCH, "compute": ActorPoolStrategy(size=actors), "num_cpus": 1}
+    options: dict[str, Any] = {"batch_size": _BATCH_SIZE, "compute": ActorPoolStrategy(size=actors), "num_cpus": 1}
     if str(checked.model).lower().endswith(".gguf") and not host:
         share = gguf_share([node["Resources"] for node in ray.nodes() if node["Alive"]], actors)
         options = {
-            "batch_size": _NOTES_A_GGUF_BATCH,
+            "batch_size": _GGUF_BATCH_SIZE,
             "compute": ActorPoolStrategy(min_size=actors or 1, max_size=share.actors),
-            "num_cpus": max(1, share.threads - 1),  # with no core left to read the notes, Ray waits for ever
+            "num_cpus": max(1, share.threads - 1),  # Ray hangs if no core is left to read the notes
             "num_gpus": share.gpus,
             "runtime_env": {"env_vars": {"OMP_NUM_THREADS": str(share.threads)}},
         }
@@ -66,21 +66,24 @@ def code_dataset(
 
 
 class Share(NamedTuple):
+    """The most actors, and what each one gets."""
+
     actors: int | None
     threads: int
     gpus: float
 
 
 def gguf_share(nodes: list[dict[str, float]], actors: int | None) -> Share:
-    """Divide the nodes between the actors: by default one to a GPU, or without GPUs one to 8 cores."""
+    """Divide the nodes between the actors. By default each gets one GPU or, if there are no GPUs, 8 cores."""
     usable = [node for node in nodes if node.get("GPU") and node.get("CPU")] or [n for n in nodes if n.get("CPU")]
-    if not usable:  # the workers are yet to be started
+    if not usable:  # an autoscaling cluster that has no workers yet
         return Share(actors, 1, 0)
     cores, gpus = (int(min(node.get(kind, 0) for node in usable)) for kind in ("CPU", "GPU"))
-    a_node = math.ceil(actors / len(usable)) if actors else gpus or max(1, cores // _CORES_A_GGUF)
-    threads = max(1, cores // a_node)
+    per_node = math.ceil(actors / len(usable)) if actors else gpus or max(1, cores // _CORES_PER_GGUF_ACTOR)
+    threads = max(1, cores // per_node)
     room = sum(int(node.get("GPU") or node["CPU"] // threads) for node in usable)
-    return Share(actors or room, threads, gpus and (gpus // a_node or 1 / math.ceil(a_node / gpus)))
+    gpus_each = gpus and (gpus // per_node or 1 / math.ceil(per_node / gpus))  # whole GPUs, or a fraction of one
+    return Share(actors or room, threads, gpus_each)
 
 
 class _Actor:

@@ -9,8 +9,8 @@ from treecoder.ontology.releases import period_of
 
 
 def release_for(days: Sequence[date], chosen: str | None) -> str:
-    """The release for all the days that a date can mean. One that the user has `chosen` must cover them."""
-    outcomes = [_outcome(day, chosen) for day in days]
+    """The release in force on all the `days` that a date can mean. If the user has `chosen` one, it must be that."""
+    outcomes = [_release_or_error(day, chosen) for day in days]
     if len({outcome if isinstance(outcome, str) else None for outcome in outcomes}) > 1:
         raise InputError(
             "The date is ambiguous, and its readings fall under different releases. "
@@ -21,7 +21,7 @@ def release_for(days: Sequence[date], chosen: str | None) -> str:
     return outcomes[0]
 
 
-def _outcome(day: date, chosen: str | None) -> str | InputError:
+def _release_or_error(day: date, chosen: str | None) -> str | InputError:
     if chosen is None:
         try:
             return release_in_force(day)

@@ -5,7 +5,7 @@ from treecoder.settings import Settings
 
 
 def check_destination(settings: Settings, is_mimic: bool, allow_remote: bool) -> str | None:
-    """The host that will be sent the notes, for the caller to announce. None for a model in this process."""
+    """The host that the notes would go to, or None if there is none. Raises if MIMIC's notes may not go there."""
     if callable(settings.model) and is_mimic and not allow_remote:
         raise SettingsError(
             "These notes are from MIMIC, whose data agreement restricts where a function may send them. "

@@ -8,13 +8,13 @@ from treecoder.corpus import Note
 from treecoder.errors import TreecoderError
 from treecoder.result import Result
 
-_HELD_A_SLOT = 64
+_HELD_PER_SLOT = 64
 """How many results may wait behind a slow note, for each note that the pool works on."""
 
 
 class Pool(Protocol):
     slots: int
-    """How many unfinished notes it takes."""
+    """The most unfinished notes that the pool should be given at once."""
 
     def submit(self, note: Note) -> Future[Result]: ...
 
@@ -34,6 +34,8 @@ def flow(notes: Iterable[Note], open_pool: Callable[[], Pool], ordered: bool) ->
 
 
 class _Window:
+    """The notes that have been submitted, and whose results have not been yielded yet."""
+
     def __init__(self, pool: Pool, ordered: bool) -> None:
         self._pool = pool
         self._ordered = ordered
@@ -42,12 +44,12 @@ class _Window:
         self._error: BaseException | None = None
 
     def results(self, notes: Iterable[Note]) -> Iterator[Result]:
-        """An error that stops the run is raised after the results that were under way, which may have been paid for."""
+        """Before an error stops the run, the results under way are yielded, since they may have been paid for."""
         for note in self._until_error(notes):
             self._held.append(future := self._pool.submit(note))
             self._unfinished.add(future)
             yield from self._ready(timeout=0)
-            while len(self._unfinished) >= self._pool.slots or len(self._held) > _HELD_A_SLOT * self._pool.slots:
+            while len(self._unfinished) >= self._pool.slots or len(self._held) > _HELD_PER_SLOT * self._pool.slots:
                 yield from self._ready()
             if self._error:
                 break
@@ -57,12 +59,14 @@ class _Window:
             raise self._error
 
     def _until_error(self, notes: Iterable[Note]) -> Iterator[Note]:
+        """The notes. If reading them fails, the error is kept for later."""
         try:
             yield from notes
         except (TreecoderError, OSError) as error:
             self._error = error
 
     def _ready(self, timeout: float | None = None) -> Iterator[Result]:
+        """Wait for a note to finish, and yield the results whose turn has come."""
         finished, self._unfinished = wait(self._unfinished, timeout, FIRST_COMPLETED)
         for future in finished:
             self._error = self._error or future.exception()

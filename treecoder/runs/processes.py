@@ -23,10 +23,10 @@ from treecoder.result import Result
 if TYPE_CHECKING:
     from treecoder.coder import Coder
 
-SECONDS_A_DOUBLING = 0.25
-"""The number of processes doubles each time this one has coded for so long, so a short job starts none."""
+SECONDS_PER_DOUBLING = 0.25
+"""The number of processes doubles each time this process has coded for so long. A short job starts no worker."""
 
-_QUEUED_A_WORKER = 4
+_QUEUED_PER_WORKER = 4
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"), "1"
 )
@@ -38,11 +38,12 @@ class ProcessPool:
         self._code, self._coder, self._jobs = code, coder, jobs
         self._workers: list[_Worker] = []
         self._seconds: float | None = None
-        self._usual_collection: int | None = None
+        """The time spent coding in this process since the last doubling. None before the first note."""
+        self._usual_gc_threshold: int | None = None
 
     def submit(self, note: Note) -> Future[Result]:
         """Hand the note to a worker that has room, or else code it here and now."""
-        if self._seconds and self._seconds > SECONDS_A_DOUBLING:
+        if self._seconds and self._seconds > SECONDS_PER_DOUBLING:
             self._grow()
         free = [worker for worker in self._workers if worker.has_room()]
         if free and isinstance(note.text, str):
@@ -57,33 +58,37 @@ class ProcessPool:
     def close(self, error: BaseException | None) -> None:
         for worker in self._workers:
             worker.close()
-        if self._usual_collection:
-            gc.set_threshold(self._usual_collection)
+        if self._usual_gc_threshold:
+            gc.set_threshold(self._usual_gc_threshold)
 
     def _grow(self) -> None:
+        """Double the number of processes, up to `jobs`."""
         if self._jobs is None:
-            from joblib import cpu_count  # it heeds a container's quota and a scheduler's affinity mask
+            from joblib import cpu_count  # heeds a container's quota and a scheduler's affinity mask
 
             self._jobs = int(cpu_count())
         if 0 < (usual := gc.get_threshold()[0]) < OBJECTS_A_COLLECTION:  # only while a long job lasts
-            self._usual_collection = usual
+            self._usual_gc_threshold = usual
             gc.set_threshold(OBJECTS_A_COLLECTION)
         self._seconds = 0
         try:
             for _ in range(len(self._workers) + 1, min(2 * (len(self._workers) + 1), self._jobs)):
                 self._workers.append(_Worker(self._code, self._coder))
-        except Exception:  # the coder does not pickle, or there is no room for a process: those there are carry on
+        except Exception:  # the coder does not pickle, or no process can be started: go on with those we have
             self._jobs = 1
-        self.slots = 1 + _QUEUED_A_WORKER * len(self._workers)
+        self.slots = 1 + _QUEUED_PER_WORKER * len(self._workers)
 
 
 class _Worker:
-    """It exits when its input closes, so it cannot outlive this process. If it dies first, its notes are coded here."""
+    """A worker process. It exits when its input closes, so it cannot outlive this one.
+
+    If it dies, the notes that it had are coded in this process.
+    """
 
     def __init__(self, code: Callable[[Note], Result], coder: "Coder") -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
-        import cloudpickle  # it also carries what a script or a notebook defines
+        import cloudpickle  # unlike pickle, it handles classes and functions from a script or a notebook
 
         pickled = cloudpickle.dumps(coder)
         self.queued: list[Future[Result]] = []
@@ -98,15 +103,15 @@ class _Worker:
         )
         self._notes, self._results = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        # It gets no note until it has shown that it codes as this process does.
+        # The worker gets no note until it has started and reported the same signature as this process's coder.
         self._usable = False
         self._closed = False
         self._sender.submit(self._send, pickled)
-        self._receiver.submit(self._greet, coder.signature)
+        self._receiver.submit(self._await_signature, coder.signature)
 
     def has_room(self) -> bool:
         self.queued = [future for future in self.queued if not future.done()]
-        return self._usable and len(self.queued) < _QUEUED_A_WORKER
+        return self._usable and len(self.queued) < _QUEUED_PER_WORKER
 
     def submit(self, note: Note) -> Future[Result]:
         self._sender.submit(self._send, json.dumps(note, default=str).encode() + b"\n")
@@ -123,7 +128,7 @@ class _Worker:
             with suppress(OSError):
                 pipe.close()
 
-    def _greet(self, signature: str) -> None:
+    def _await_signature(self, signature: str) -> None:
         self._usable = json.loads(self._results.readline()) == signature
 
     def _send(self, message: bytes) -> None:
@@ -139,7 +144,7 @@ class _Worker:
 
 
 def serve() -> None:
-    """What a worker runs."""
+    """A worker's main function: read the pickled coder, then write a result for each note on standard input."""
     gc.set_threshold(OBJECTS_A_COLLECTION)
     with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8") as results:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a result

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from treecoder.coder import Coder
 
 _QUIET_SECONDS = 1
+"""A run that is shorter than this shows no bar."""
 
 
 class Progress:
@@ -45,6 +46,7 @@ class Progress:
         print(line, end="" if self._width else "\n", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
+        """Erase the bar, so that other output can take its line."""
         if self._width:
             print(f"\r{'':{self._width}}\r", end="", file=sys.stderr, flush=True)
             self._width = 0

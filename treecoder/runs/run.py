@@ -24,7 +24,10 @@ _REASONS_KEPT = 5
 
 
 class Shard(NamedTuple):
-    """A share of the notes, by a hash of the id. Part 0 is the last part too, so a job array may start at 0 or 1."""
+    """One of `parts` shares of the notes, by a hash of the id.
+
+    Part 0 is the same as part `parts`, so a job array may be numbered from 0 or from 1.
+    """
 
     part: int = 1
     parts: int = 1
@@ -106,11 +109,13 @@ class Run:
         return self.summary
 
     def _own_notes(self) -> Iterator[Note]:
+        """The notes of this run's shard."""
         for note in self._notes:
             if (id := encodable_id(note.id)) in self._ids:
                 yield note._replace(id=id)
 
     def _counted(self, notes: Iterator[Note], ordered: bool) -> Generator[Result, None, None]:
+        """Code the notes, and keep the summary up to date."""
         results = self._coder.stream(notes, jobs=self._jobs, ordered=ordered, allow_remote=self._allow_remote)
         with closing(results):
             for result in results:
@@ -121,7 +126,7 @@ class Run:
             raise InputError("The notes changed while they were being coded. Run the same command again.")
 
     def _kept(self, journal: Journal) -> set[str]:
-        """The ids with a complete result. Every one is checked against its note before anything is spent."""
+        """The ids that already have a complete result. Raises if one's note or the settings have changed since."""
         kept = {id: entry for id, entry in journal.entries.items() if entry.complete}
         cure = "Name another output, or delete that file to start again."
         if others := [id for id in kept if id not in self._ids]:
@@ -142,6 +147,7 @@ class Run:
         return set(kept)
 
     def _append(self, journal: Journal, kept: set[str]) -> None:
+        """Code the other notes, and append each result to the journal as it finishes."""
         digests = {}
 
         def remaining() -> Iterator[Note]:

@@ -23,6 +23,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def settings_in(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The keywords in a table that was read from the file at `path`."""
     settings = {key.lower().replace("-", "_"): value for key, value in table.items()}
     for name, value in settings.items():
         if name not in Settings.model_fields:

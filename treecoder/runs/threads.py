@@ -1,4 +1,4 @@
-"""Notes on threads, for a model that makes them wait."""
+"""Codes notes on threads, which suits an LLM, since most of the time is spent waiting for it."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
 
 
 def notes_at_once(model: "Model | None") -> int:
-    """A few more than the model serves, to fill the gaps between a note's rounds.
+    """A quarter more notes than the model serves requests, so that it stays busy between a note's rounds.
 
-    A model that serves one request keeps one note in its context, so a second would have both read over and over.
+    A model that serves one request gets one note. It caches only the last note, so two would evict each other.
     """
     concurrency = model.concurrency if model else 1
     return concurrency + (concurrency + 2) // 4
 
 
 class StoppableJudge(Judge):
-    """Ends one caller's notes at their next round, and leaves alone the others who share the model."""
+    """Wraps a judge, so that one caller can cancel its notes at their next round without stopping the shared model."""
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
@@ -47,7 +47,7 @@ class ThreadPool:
         return self._threads.submit(self._code, note, self._judge)
 
     def close(self, error: BaseException | None) -> None:
-        """Waits for the requests already sent, so that their answers are stored, unless the caller just walked away."""
+        """Wait for the requests already sent, so that their answers are stored, unless the caller stopped reading."""
         self._judge.stopped.set()
         if isinstance(error, KeyboardInterrupt):
             self._model.interrupt()
