@@ -55,7 +55,10 @@ def print_scores(gold: Gold, results: dict[str, Result], kinds: dict[str, list[s
 
 
 def print_calibration(gold: Gold, results: dict[str, Result]) -> None:
-    """Each code is judged as if it were the only one reported."""
+    """Over reported codes and runners-up, the share of each band of scores that is in a required label.
+
+    Each code is judged as if it were the only one reported, and codes that are only acceptable are left out.
+    """
     bands: list[list[tuple[float, bool]]] = [[] for _ in EDGES[1:]]
     for id, result in results.items():
         for code in result.codes + result.runners_up:

@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("scoring").add_argument
     add("--protocol", choices=PROTOCOLS, default="strict", help="which codes count (default: strict)")
-    add("--labels", type=Path, help="edin and caml: a label set in place of the protocol's own")
+    add("--labels", type=Path, help="edin and caml: another label set, such as a checkpoint's target2index.json")
     add("--without", metavar="PREFIX", help="leave out the codes that begin so, such as Z", **several)
     add("--fold", action=argparse.BooleanOptionalAction, help="fold codes back to the gold's (default: on MIMIC)")
     add("--conversions", type=Path, help="the CDC's conversion table, to fold by as well as by ancestry")
@@ -52,11 +52,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = output.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print one JSON object")
     add("--markdown", action="store_true", help="print Markdown tables")
-    add("--latex", action="store_true", help="print a paper's table as LaTeX")
+    add("--latex", action="store_true", help="print a booktabs table of AUC, F1, exact match and ranking scores")
 
     add = parser.add_argument_group("running models first").add_argument
     add("--model", dest="models", metavar="MODEL", help="each is run under each strategy", **several)
-    add("--strategy", dest="strategies", choices=choices("strategy"), **several)
+    add("--strategy", dest="strategies", choices=choices("strategy"), help="(default: guided)", **several)
     add("--notes", type=Path, help="the notes, if the gold does not come with them", **several)
     add("--text-column", help="the notes' text column, if its name is unusual")
     add("--save", type=Path, metavar="DIR", help="keep each run's results here; the same command resumes them")

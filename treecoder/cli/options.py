@@ -59,8 +59,9 @@ def notes_of_split(args: argparse.Namespace) -> Notes:
 def add_kinds(parser: argparse.ArgumentParser) -> None:
     """The flags that `gold_of_any_kind` reads, beyond the gold's file, columns and split."""
     add = parser.add_argument_group("which codes").add_argument
-    add("--system", dest="code_system", choices=get_args(CodeSystem), type=str.lower, help="(default: the gold's)")
-    add("--kind", choices=get_args(Kind), help="(default: diagnoses, or both under edin and caml)")
+    system = "chooses among MIMIC-IV's admissions (default: icd10, unless the gold has only icd9)"
+    add("--system", dest="code_system", choices=get_args(CodeSystem), type=str.lower, help=system)
+    add("--kind", choices=get_args(Kind), help="the codes that count (default: diagnoses; both under edin and caml)")
     add("--procedures", dest="kind", action="store_const", const="both", help="the same as --kind both")
     add("--procedure-characters", type=int, metavar="N", help="cut procedures to their first N characters")
 

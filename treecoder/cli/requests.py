@@ -10,6 +10,10 @@ from treecoder.models.answer_files import Outcome, load_answers
 from treecoder.models.batches import Batches
 from treecoder.models.request_files import QUEUE_TOKENS
 
+_COUNTS = """Each answer counts as stored (it is in the cache), failed (the next run writes its request again), not run
+(its batch expired or was cancelled, and it goes on waiting), not waiting (it was loaded before, or is for another
+folder) or unreadable (it is not in the Batch output format)."""
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
@@ -21,10 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ):
         command = actions.add_parser(action.__name__.lstrip("_"), help=summary, description=summary)
         command.add_argument("folder", type=Path, metavar="DIR", help="the folder given to --requests")
+        if action in (_load, _collect):
+            command.epilog = _COUNTS
         if action is _load:
             command.add_argument("answers", type=Path, nargs="+", metavar="ANSWERS.jsonl")
         if action is _submit:
-            words = f"the most tokens to queue at once (default: {QUEUE_TOKENS:,}, halved whenever the server refuses)"
+            default = f"default: {QUEUE_TOKENS:,}, halved whenever the server refuses"
+            words = f"the most tokens to queue at once, at 3 bytes each; the folder remembers it ({default})"
             command.add_argument("--queue-tokens", type=int, metavar="N", help=words)
         command.set_defaults(action=action)
 

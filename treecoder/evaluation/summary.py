@@ -88,6 +88,7 @@ class Evaluation(BaseModel):
     notes: int
     gold_codes: int
     systems: list[SystemScores]
+    """From the command: the `--pred` files, then those of `--systems`, then of `--model`, then the commonest codes."""
     comparisons: list[Comparison]
     counts: dict[str, Count]
     """What was irregular in the gold."""
