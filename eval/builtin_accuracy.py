@@ -5,12 +5,11 @@
 It also checks release 2026-04's billable codes against the CDC's FY2026 list.
 """
 
-import argparse
 import zipfile
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
+from common import arguments, print_heading, print_row
 from samples import RELEASE, draw
 
 from treecoder import Coder
@@ -22,8 +21,7 @@ BANDS = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--index", help="a release added with `treecoder release add`, for a second row")
     args = parser.parse_args()
 
@@ -37,8 +35,7 @@ def main() -> None:
 
     texts, gold = draw(args.data, "codiesp", None)
     golds = [set(filter(ontology.is_billable, gold.codes[id])) for id in texts]
-    print("| Index | Micro-F1 | Macro-F1 | Precision | Recall | Candidates a note | Gold categories among them |")
-    print("|---" * 7 + "|")
+    print_heading("Index", "Micro-F1", "Macro-F1", "Precision", "Recall", "Candidates a note", "Categories found")
     calibration = []
     for index in filter(None, ("none", args.index)):
         coder = Coder(release=RELEASE, profile="mentions", index=index)
@@ -55,23 +52,19 @@ def main() -> None:
             for code in {code[:3] for code in codes}
         ]
         figures = (scores.micro_f1, scores.macro_f1, scores.micro_precision, scores.micro_recall)
-        cells = [
-            *(f"{figure:.3f}" for figure in figures),
-            f"{np.mean(list(map(len, candidates))):.0f}",
-            f"{np.mean(held):.1%}",
-        ]
-        print(f"| {index} | {' | '.join(cells)} |")
+        print_row(index, *figures, f"{np.mean(list(map(len, candidates))):.0f}", f"{np.mean(held):.1%}")
         calibration = calibration or [
             (score, code in codes)
             for found, codes in zip(candidates, golds, strict=True)
             for code, score in found.items()
         ]
 
-    print("\n| Score | Codes | Mean score | In the gold |\n" + "|---" * 4 + "|")
+    print()
+    print_heading("Score", "Codes", "Mean score", "In the gold")
     score, right = np.array(calibration).T
     for low, high in pairwise(BANDS):
         band = (low <= score) & (score < high)
-        print(f"| {low} to {high} | {band.sum()} | {score[band].mean():.2f} | {right[band].mean():.2f} |")
+        print_row(f"{low} to {high}", band.sum(), score[band].mean(), right[band].mean())
 
 
 if __name__ == "__main__":

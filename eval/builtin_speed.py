@@ -6,9 +6,7 @@ Needs the extra `train`. PLM-ICD runs in fp32 with random weights, which take as
 run short, it is timed on every tenth note in order of length.
 """
 
-import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +14,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import mean, median
+
+from common import arguments, measure, treecoder
 
 from treecoder import Coder, Result
 from treecoder.corpus import Note, read_notes
@@ -31,8 +31,7 @@ CodeMany = Callable[[list[Note]], Iterable[Result]]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--short", type=int, default=400, help="short notes to time")
     parser.add_argument("--long", type=int, default=80, help=f"notes of {LONG_WORDS:,} words to time")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each command")
@@ -43,7 +42,6 @@ def main() -> None:
     notes = (note for note in read_notes(args.data / "codiesp/background/text_files_en") if is_english(note.text))
     warm_up, single = next(notes), next(notes)
     samples = {"short": list(islice(notes, args.short)), "long": [joined(notes) for _ in range(args.long)]}
-    # A child's peak memory starts at its parent's, so the commands go before any model is loaded here.
     compare_commands(single, args.repeats, args.first_run)
     compare_rates(samples, warm_up)
 
@@ -61,27 +59,17 @@ def joined(notes: Iterator[Note]) -> Note:
 def compare_commands(note: Note, repeats: int, first_run: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "note.txt")).write_text(note.text, encoding="utf-8")
-        ours = [sys.executable, "-m", "treecoder", "code", str(path)]
+        ours = treecoder("code", path)
         theirs = [sys.executable, "-c", "import simple_icd_10_cm"]
-        rounds = [(run(ours), run(theirs)) for _ in range(repeats + 1)][1:]  # the first prepares and fills the caches
+        rounds = [(measure(ours), measure(theirs)) for _ in range(repeats + 1)][1:]  # the first fills the caches
         rows = {"treecoder code": [pair[0] for pair in rounds], "import simple_icd_10_cm": [pair[1] for pair in rounds]}
         if first_run:
-            rows["treecoder code, first run"] = [run(ours, TREECODER_HOME=str(Path(folder, "home")))]
-    seconds = {name: median(taken for taken, _ in runs) for name, runs in rows.items()}
+            rows["treecoder code, first run"] = [measure(ours, TREECODER_HOME=str(Path(folder, "home")))]
+    seconds = {name: median(run.seconds for run in runs) for name, runs in rows.items()}
     print(f"{f'One note of {words(note)} words':<28}{'seconds':>9}{'ratio':>8}{'peak MB':>9}")
     for name, runs in rows.items():
         ratio = seconds[name] / seconds["import simple_icd_10_cm"]
-        print(f"{name:<28}{seconds[name]:>9.2f}{ratio:>8.2f}{max(peak for _, peak in runs):>9.0f}")
-
-
-def run(command: list[str], **variables: str) -> tuple[float, float]:
-    """A command's seconds and peak megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables)
-    _, child.returncode, usage = os.wait4(child.pid, 0)
-    if child.returncode:
-        raise SystemExit(f"{' '.join(command)} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        print(f"{name:<28}{seconds[name]:>9.2f}{ratio:>8.2f}{max(run.megabytes for run in runs):>9.0f}")
 
 
 def compare_rates(samples: dict[str, list[Note]], warm_up: Note) -> None:
@@ -123,7 +111,7 @@ def plm_icd() -> CodeMany:
 def notes_a_second(code_many: CodeMany, notes: list[Note]) -> float:
     start = time.perf_counter()
     if sum(result.complete for result in code_many(notes)) < len(notes):
-        raise SystemExit("A note failed, so the timing is void.")
+        raise SystemExit("A note failed, so there are no figures.")
     return len(notes) / (time.perf_counter() - start)
 
 

@@ -13,16 +13,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from runs_common import (
-    arguments,
-    coding_server,
-    command,
-    measure,
-    scripted_server,
-    texts,
-    use_an_empty_cache,
-    write_corpus,
-)
+from common import arguments, measure, treecoder
+from runs_common import coding_server, scripted_server, texts, use_an_empty_cache, write_corpus
 
 from treecoder.models.cache import Cache, clear_cache
 from treecoder.models.load import load_model
@@ -33,7 +25,7 @@ MOST_RERUNS = 10
 
 
 class Watch:
-    """Deals out the faults, and counts the requests whose answer is already in the cache when they arrive."""
+    """Injects the faults, and counts the requests whose answer is already in the cache when they arrive."""
 
     def __init__(self, url: str, fault: Callable[[object], object]) -> None:
         self._key = load_model(Settings(model=MODEL, base_url=url))._key
@@ -60,17 +52,17 @@ def main() -> None:
         use_an_empty_cache(folder := Path(name))
         corpus = write_corpus(folder / "notes.jsonl", texts(args.data, args.notes), args.notes)
         flags = [corpus, "--model", MODEL, "--base-url", server.url, "--strategy", args.strategy, "--timeout", 2]
-        measure(*flags, "-o", clean := folder / "clean.jsonl")
+        measure(treecoder("code", *flags, "-o", clean := folder / "clean.jsonl"))
         needed = len(server.requests)
         watch = Watch(server.url, scripted_server.random_faults(0.2, args.seed))
         if not all(map(watch.is_stored, server.requests)):
-            raise SystemExit("The stored answers cannot be told, so the count would be void.")
+            raise SystemExit("The cache lacks answers of the unbroken run, so answers bought twice cannot be counted.")
         clear_cache()
         server.requests.clear()
         server.answered.clear()
 
         server.fault = watch
-        again = command(*flags, "-o", broken := folder / "broken.jsonl")
+        again = treecoder("code", *flags, "-o", broken := folder / "broken.jsonl")
         kills = 0
         for _ in range(args.kills):
             moment = len(server.requests) + chance.randint(1, needed // args.kills)

@@ -6,7 +6,6 @@ billing:  MTSamples procedures-train, eval/labels/procedures-*.jsonl and eval/no
 mentions: CodiEsp train (English).
 """
 
-import argparse
 import gc
 import json
 from collections import defaultdict
@@ -14,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from common import arguments
 
 from treecoder.candidates.procedures.leads import Reading
 from treecoder.candidates.procedures.terms import load_terms
@@ -58,8 +58,7 @@ def examples(notes: Iterable[Labelled], profile: Profile) -> list[Example]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("weights", nargs="*", default=list(THRESHOLDS))
     args = parser.parse_args()
     gc.disable()

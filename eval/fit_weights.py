@@ -8,7 +8,6 @@ wording:  how well words fit a term, on CodiEsp train. The other two and users' 
           fitted when named. With --index it also learns how far to trust an alphabetic index.
 """
 
-import argparse
 import gc
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from common import arguments
 from samples import RELEASE
 
 from treecoder.candidates import Finder
@@ -36,7 +36,7 @@ from treecoder.text import Document
 HERE = Path(__file__).parent
 CASES = HERE.parent / "tests/guidelines"
 CASE_WEIGHT = 5.0
-"""A short case is plain, so an error on one costs more than on a note that coders could dispute."""
+"""A short case has one undisputed answer, so an error on it counts for more than one on a whole note."""
 
 ONTOLOGY = load_ontology(RELEASE)
 FINDER = Finder(ONTOLOGY, "none")
@@ -61,10 +61,10 @@ def short_cases() -> Iterator[Example]:
         if profile != MENTIONS.name:
             yield Example(case(text, profile), [Label((code.rstrip("?"),)) for code in codes.split()], CASE_WEIGHT)
     for profile, text, codes in listed("chapters.txt"):
-        yield at_stake(profile, text, *codes.replace("^", "").partition("!")[::2])
+        yield partly_labelled(profile, text, *codes.replace("^", "").partition("!")[::2])
     for path in sorted(CASES.glob("*.tsv")):
         for line in path.read_text("utf-8").splitlines()[1:]:
-            yield at_stake(*line.replace("\\n", "\n").split("\t")[:4])
+            yield partly_labelled(*line.replace("\\n", "\n").split("\t")[:4])
 
 
 def listed(name: str) -> Iterator[tuple[str, str, str]]:
@@ -75,8 +75,8 @@ def listed(name: str) -> Iterator[tuple[str, str, str]]:
             yield profile, *line.replace("\\n", "\n").partition(" =>")[::2]
 
 
-def at_stake(profile: str, text: str, wanted: str, unwanted: str) -> Example:
-    """A case that names only the prefixes of the codes at stake. Any other code is left to the coder."""
+def partly_labelled(profile: str, text: str, wanted: str, unwanted: str) -> Example:
+    """A case that lists only the prefixes that must and must not be reported. Any other code is optional."""
     example = Example(case(text, profile), [], CASE_WEIGHT, is_exhaustive=False)
     others = {leaf.code for each in example.placed for leaf in each.node.leaves()}
     example.labels = [
@@ -116,8 +116,7 @@ def fit_wording(examples: list[Example], index: str | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--index")
     parser.add_argument("weights", nargs="*", default=["billing", "mentions"])
     args = parser.parse_args()

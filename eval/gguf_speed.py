@@ -1,16 +1,17 @@
-"""Time a GGUF file on the gold path: options weighed from the logits, beside each option written out with its answer.
+"""Time a GGUF file that weighs options from its logits, beside one that writes each option out with its answer.
 
     python eval/gguf_speed.py --data DIR --model FILE.gguf
 
-The baseline is the paper's way, helped twice: it reads the note only once, and it writes no reasons. What a model must
-write is fed to it one token at a time, which costs what writing costs.
+The gold steers each search, so the model's errors do not change the work. The baseline is the paper's method, but
+it reads the note only once and writes no reasons. Text that a model would write is fed to it one token at a time,
+which takes as long as writing it.
 """
 
-import argparse
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from common import arguments, print_heading, print_row
 from llama_cpp import Llama
 from oracle import NamingOracle, labelled_notes
 
@@ -44,7 +45,7 @@ class OnGoldPath(Judge):
 
     def answer(self, case: Case, questions: Sequence[Question]) -> Answers:
         answers = self._oracle.answer(case, questions)
-        if not isinstance(questions[0], Assess):  # it takes a model no work
+        if not isinstance(questions[0], Assess):  # a model is not asked to assess
             self.seconds += self._work(case, questions, answers.verdicts)
         return answers
 
@@ -103,8 +104,7 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--notes", type=int, default=2)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; set OMP_NUM_THREADS=1 too")
@@ -124,10 +124,11 @@ def main() -> None:
         return total / len(notes)
 
     baseline = seconds("paper", bench.written_out)
-    print(f"| way | seconds a note | of the baseline |\n|---|---|---|\n| paper, written out | {baseline:.1f} | 1.00 |")
+    print_heading("way", "seconds a note", "of the baseline")
+    print_row("paper, written out", f"{baseline:.1f}", "1.00")
     for strategy in bench.settings:
         ours = seconds(strategy, bench.weighed(strategy))
-        print(f"| {strategy}, from the logits | {ours:.1f} | {ours / baseline:.2f} |")
+        print_row(f"{strategy}, from the logits", f"{ours:.1f}", f"{ours / baseline:.2f}")
 
 
 if __name__ == "__main__":

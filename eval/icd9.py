@@ -4,6 +4,8 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from common import MICRO_COLUMNS, micro_cells, print_heading, print_row
+
 from treecoder import Coder
 from treecoder.corpus import Table, load_gold, read_notes
 from treecoder.corpus.predictions import from_result
@@ -22,7 +24,7 @@ def main() -> None:
     print_reports(args.split)
     if args.data:
         print()
-        print("| Kind | Codes | Uses | ICD-9-CM code | Codes back | Uses back |\n" + "|---" * 6 + "|")
+        print_heading("Kind", "Codes", "Uses", "ICD-9-CM code", "Codes back", "Uses back")
         for kind in ("diagnoses", "procedures"):
             print_round_trips(args.data / f"mimic-iv-demo/hosp/{kind}_icd.csv.gz", kind)
 
@@ -30,16 +32,14 @@ def main() -> None:
 def print_reports(split: str) -> None:
     path = REPORTS / f"radiology-{split}.jsonl"
     texts, evaluator = {note.id: note.text for note in read_notes(path)}, Evaluator(load_gold(path, system="icd9"))
-    print("| Profile | ICD-9-CM code | Precision | Recall | Micro-F1 | 95% interval |\n" + "|---" * 6 + "|")
+    print_heading("Profile", "ICD-9-CM code", *MICRO_COLUMNS)
     for profile in ("outpatient", "inpatient"):
         systems = {
             name: {id: from_result({"codes": sorted(codes)}) for id, codes in zip(texts, found, strict=True)}
             for name, found in both_ways(list(texts.values()), profile).items()
         }
         for system in evaluator.evaluate(systems).systems:
-            scores = " | ".join(f"{x:.3f}" for x in (system.micro_precision, system.micro_recall, system.micro_f1))
-            low, high = system.intervals["micro_f1"]
-            print(f"| `{profile}` | {system.name} | {scores} | {low:.3f} to {high:.3f} |")
+            print_row(f"`{profile}`", system.name, *micro_cells(system))
 
 
 def print_round_trips(path: Path, kind: str) -> None:
@@ -51,8 +51,8 @@ def print_round_trips(path: Path, kind: str) -> None:
     texts = ["Procedure: " * are_procedures + node.title for node in uses]
     for name, found in both_ways(texts, "inpatient", are_procedures).items():
         back = [node for node, codes in zip(uses, found, strict=True) if node.code in codes]
-        shares = f"{len(back) / len(uses):.3f} | {sum(uses[node] for node in back) / uses.total():.3f}"
-        print(f"| {kind} | {len(uses):,} | {uses.total():,} | {name} | {shares} |")
+        shares = len(back) / len(uses), sum(uses[node] for node in back) / uses.total()
+        print_row(kind, f"{len(uses):,}", f"{uses.total():,}", name, *shares)
 
 
 def both_ways(texts: list[str], profile: str, procedures: bool = False) -> dict[str, list[set[str]]]:

@@ -7,17 +7,16 @@ again. Once none is waiting it prints the table. With --live it calls the model 
 fifth of `guided`'s first answers, and counts how many the later rounds mend.
 """
 
-import argparse
 import sys
 from collections import Counter
 from pathlib import Path
 
+from common import arguments, predictions, print_heading, print_row
 from samples import CORPORA, RELEASE, draw
 from spoiling import Spoiler
 
 from treecoder import Coder, Result
 from treecoder.corpus import read_gold, read_predictions
-from treecoder.corpus.predictions import from_result
 from treecoder.errors import AnswerError
 from treecoder.evaluation import Evaluation, Evaluator
 from treecoder.guidelines import apply_guidelines
@@ -29,8 +28,7 @@ from treecoder.text import Document
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--work", type=Path, required=True, help="the folder for request files")
     parser.add_argument("--model", required=True)
     parser.add_argument("--corpus", choices=CORPORA, default="codiesp")
@@ -66,10 +64,7 @@ def main() -> int:
     if "guided" in results:
         guided = results["guided"]
         results["its first answer alone"] = {id: first_answer(guided[id], gold.profiles[id]) for id in texts}
-    systems = {
-        name: {id: from_result(result.model_dump(), gold.spelling) for id, result in coded.items()}
-        for name, coded in (results | {"builtin": run()}).items()
-    }
+    systems = {name: predictions(coded, gold.spelling) for name, coded in (results | {"builtin": run()}).items()}
     systems |= {
         path.stem: {id: p for id, p in read_predictions(path, gold.spelling).items() if id in texts}
         for path in args.pred
@@ -115,34 +110,21 @@ def first_answer(result: Result, profile: str) -> Result:
 
 def print_table(evaluation: Evaluation) -> None:
     print(f"{evaluation.notes} notes, {evaluation.gold_codes} billable gold codes, protocol {evaluation.protocol}\n")
-    names = [
-        "system",
-        "micro-F1 (95%)",
-        "macro-F1",
-        "P",
-        "R",
-        "first code",
-        "unseen recall",
-        "calls",
-        "tokens in",
-        "tokens out",
-        "failed",
-    ]
-    print(f"| {' | '.join(names)} |\n{'|---' * len(names)}|")
+    scores = ("micro-F1 (95%)", "macro-F1", "P", "R", "first code", "unseen recall")
+    print_heading("system", *scores, "calls", "tokens in", "tokens out", "failed")
     for system in evaluation.systems:
         low, high = system.intervals["micro_f1"]
         unseen, failed = system.bands.get("unseen"), system.counts.get("failed notes")
-        cells = [
+        print_row(
             system.name,
             f"{system.micro_f1:.3f} ({low:.2f} to {high:.2f})",
-            *(f"{score:.3f}" for score in (system.macro_f1, system.micro_precision, system.micro_recall)),
-            "" if system.first_code is None else f"{system.first_code:.3f}",
+            *(system.macro_f1, system.micro_precision, system.micro_recall),
+            "" if system.first_code is None else system.first_code,
             f"{unseen.micro_recall:.3f} of {unseen.gold_codes}" if unseen else "",
             f"{system.per_note.get('calls', 0):.2f}",
             *(f"{system.per_note.get(kind, 0):,.0f}" for kind in ("input_tokens", "output_tokens")),
-            str(failed.count if failed else 0),
-        ]
-        print(f"| {' | '.join(cells)} |")
+            failed.count if failed else 0,
+        )
     for pair in evaluation.comparisons:
         if pair.metric == "micro_f1" and "guided" in (pair.first, pair.second):
             low, high = pair.interval
@@ -150,7 +132,7 @@ def print_table(evaluation: Evaluation) -> None:
 
 
 def print_mended(notes: list[tuple[dict[str, str], Result, Result]]) -> None:
-    """Of the spoilt codes that the unspoilt run reports."""
+    """For each kind of damage, how many codes came back. Only those that the undamaged run reports count."""
     counts: Counter[tuple[str, bool]] = Counter()
     for faults, *results in notes:
         whole, mended = ({code.code for code in result.codes} for result in results)

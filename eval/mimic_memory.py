@@ -3,13 +3,11 @@
 import argparse
 import gzip
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from common import measure, treecoder
 
 from treecoder.ontology import load_ontology
 
@@ -58,7 +56,7 @@ def generate_noteevents(folder: Path, scale: float) -> str:
 
 
 def note_cell(characters: int) -> bytes:
-    """As a gzip member, which can be joined to others end to end."""
+    """A note's CSV cell, compressed once. Gzip members can be concatenated, so every row reuses it."""
     leaves = list(load_ontology().root.leaves())
     text = "\n".join(leaves[index].title for index in np.random.default_rng(0).choice(len(leaves), 400))[:characters]
     return gzip.compress(('"' + text.replace('"', '""') + '"\n').encode())
@@ -74,12 +72,9 @@ def main() -> None:
         command = ["eval", "--gold", folder, "--pred", f"{folder}/predictions.jsonl"]
         if args.mimic_iii:
             command = ["code", folder, "--split-file", f"{folder}/split.csv", "--jobs", "1"]
-        with subprocess.Popen([sys.executable, "-m", "treecoder", *command, "--json"], stdout=subprocess.PIPE) as child:
-            assert child.stdout
-            notes = len(child.stdout.readlines()) if args.mimic_iii else json.load(child.stdout)["notes"]
-            usage = os.wait4(child.pid, 0)[2]
-    megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    print(f"{notes:,} notes in {usage.ru_utime + usage.ru_stime:.0f} s of CPU, at most {megabytes:.0f} MB")
+        run = measure(treecoder(*command, "--json"))
+    notes = len(run.output.splitlines()) if args.mimic_iii else json.loads(run.output)["notes"]
+    print(f"{notes:,} notes in {run.cpu_seconds:.0f} s of CPU, at most {run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,17 +1,16 @@
 """`builtin` on MTSamples dev, each note under its own profile: scores by kind of note, and calibration."""
 
-import argparse
 from bisect import bisect_right
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
+from common import MICRO_COLUMNS, arguments, micro_cells, predictions, print_heading, print_row
 from samples import RELEASE
 
 from treecoder import Coder, Result
 from treecoder.corpus import Gold, Table, load_gold, read_notes
-from treecoder.corpus.predictions import from_result
 from treecoder.evaluation import Evaluator
 from treecoder.evaluation.matching import match
 from treecoder.ontology import load_ontology
@@ -21,9 +20,7 @@ EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mtsamples/")
-    folder = parser.parse_args().data / "mtsamples"
+    folder = arguments(__doc__).parse_args().data / "mtsamples"
     path = folder / "dev.jsonl"
     gold = load_gold(path)
     coders = {
@@ -45,13 +42,11 @@ def main() -> None:
 
 
 def print_scores(gold: Gold, results: dict[str, Result], kinds: dict[str, list[str]]) -> None:
-    print("| Kind | Notes | Precision | Recall | F1 | 95% interval | First code right |\n" + "|---" * 7 + "|")
+    print_heading("Kind", "Notes", *MICRO_COLUMNS, "First code right")
     for kind, ids in kinds.items():
         evaluator = Evaluator(replace(gold, codes={id: gold.codes[id] for id in ids}), ontology=load_ontology(RELEASE))
-        [system] = evaluator.evaluate({"builtin": {id: from_result(results[id].model_dump()) for id in ids}}).systems
-        scores = " | ".join(f"{x:.3f}" for x in (system.micro_precision, system.micro_recall, system.micro_f1))
-        low, high = system.intervals["micro_f1"]
-        print(f"| {kind} | {len(ids)} | {scores} | {low:.3f} to {high:.3f} | {system.first_code:.3f} |")
+        [system] = evaluator.evaluate({"builtin": predictions({id: results[id] for id in ids})}).systems
+        print_row(kind, len(ids), *micro_cells(system), system.first_code)
 
 
 def print_calibration(gold: Gold, results: dict[str, Result]) -> None:
@@ -64,11 +59,11 @@ def print_calibration(gold: Gold, results: dict[str, Result]) -> None:
         for code in result.codes + result.runners_up:
             if matched := match(gold.labels[id], [code.code]):
                 bands[bisect_right(EDGES[1:-1], code.score)].append((code.score, matched[0] in gold.codes[id]))
-    print("| Score | Codes | Mean score | Share right |\n" + "|---" * 4 + "|")
+    print_heading("Score", "Codes", "Mean score", "Share right")
     for (low, high), band in zip(pairwise(EDGES), bands, strict=True):
         if band:
             score, right = map(mean, zip(*band, strict=True))
-            print(f"| {low:.1f} to {high:.1f} | {len(band)} | {score:.3f} | {right:.3f} |")
+            print_row(f"{low:.1f} to {high:.1f}", len(band), score, float(right))
 
 
 if __name__ == "__main__":

@@ -3,11 +3,11 @@
 python eval/oracle.py --data DIR
 """
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
+from common import arguments, print_heading, print_row
 from huggingface_hub import hf_hub_download
 from samples import RELEASE, draw
 from tokenizers import Tokenizer
@@ -29,7 +29,7 @@ Labelled = tuple[str, list[Node]]
 
 
 class NamingOracle(GoldJudge):
-    """Names every gold condition but gives only its category, so that each one costs a slice of the tree."""
+    """Names every gold condition but gives only its category, so that `guided` must ask about each one again."""
 
     def name(self, case: Case, question: Name) -> list[Verdict]:
         if question.codes_only:
@@ -68,8 +68,7 @@ def lengthened(notes: Sequence[Labelled]) -> list[Labelled]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--notes", type=int, help="how many CodiEsp dev notes (default: all)")
     args = parser.parse_args()
     ontology, notes = load_ontology(RELEASE), labelled_notes(args.data, args.notes)
@@ -87,7 +86,7 @@ def main() -> None:
     print(f"With no limit, paper returns exactly the billable gold of {exact} of {len(notes)} notes,")
     print(f"and reaches {reachable:,} of {len(every):,} billable codes.\n")
 
-    print("| notes | strategy | calls | input tokens | output tokens | gold reached |\n" + "|---" * 6 + "|")
+    print_heading("notes", "strategy", "calls", "input tokens", "output tokens", "gold reached")
     for sample in (notes, lengthened(notes)[:10]):
         for strategy in ("paper", "guided") if sample else ():
             settings = Settings(release=RELEASE, strategy=strategy, profile="mentions")
@@ -100,10 +99,13 @@ def main() -> None:
                 written += [answer.model_dump_json() for _, answer in judge.exchanges]
             sizes = {text: len(tokenizer.encode(text).ids) for text in {*read, *written}}
             tokens_in, tokens_out = (sum(map(sizes.__getitem__, texts)) / len(sample) for texts in (read, written))
-            print(
-                f"| {len(sample)} of {mean(len(text.split()) for text, _ in sample):,.0f} words | {strategy} "
-                f"| {len(written) / len(sample):.1f} | {tokens_in:,.0f} | {tokens_out:,.0f} "
-                f"| {hits / sum(len(gold) for _, gold in sample):.1%} |"
+            print_row(
+                f"{len(sample)} of {mean(len(text.split()) for text, _ in sample):,.0f} words",
+                strategy,
+                f"{len(written) / len(sample):.1f}",
+                f"{tokens_in:,.0f}",
+                f"{tokens_out:,.0f}",
+                f"{hits / sum(len(gold) for _, gold in sample):.1%}",
             )
 
 

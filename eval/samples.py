@@ -1,4 +1,4 @@
-"""The notes that the search benchmarks run on."""
+"""The labelled notes that the benchmarks run on."""
 
 import random
 from dataclasses import replace
@@ -16,7 +16,7 @@ CORPORA = {
     "mtsamples-procedures-train": ("mtsamples/procedures-train.jsonl", None),
     "codiesp-procedures": ("codiesp/dev", "mentions"),
 }
-"""Each corpus's place in the data folder, and the profile that its labels follow, unless each note has its own."""
+"""Each corpus's place in the data folder, and the profile that its labels follow. With None, each note has its own."""
 
 RELEASE = "2026-04"
 """The release that accuracy is measured and the weights are fitted under: that of the MTSamples labels."""

@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from runs_common import arguments, measure, texts, use_an_empty_cache, write_corpus
+from common import arguments, measure, treecoder
+from runs_common import texts, use_an_empty_cache, write_corpus
 
 from treecoder import Coder
 from treecoder.text import is_english
@@ -31,7 +32,7 @@ def compare_corpora(notes: list[str], count: int) -> None:
         use_an_empty_cache(Path(folder))
         for size, jobs in ((count, ["--jobs", 1]), (count, []), (FACTOR * count, [])):
             corpus = write_corpus(Path(folder, "notes.jsonl"), notes, size)
-            seconds, cpu, peak = measure(corpus, "-o", output := Path(folder, "out.jsonl"), *jobs)
+            seconds, cpu, peak, _ = measure(treecoder("code", corpus, "-o", output := Path(folder, "out.jsonl"), *jobs))
             output.unlink()
             processes = "one" if jobs else "all cores"
             print(

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import measure, treecoder
 from sklearn.metrics import multilabel_confusion_matrix
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -58,8 +58,8 @@ def with_scikit_learn(gold: Notes, predicted: Notes, resamples: int) -> Interval
 
 def with_command(folder: Path, resamples: int) -> Intervals:
     files = ["--gold", str(folder / "gold.jsonl"), "--pred", str(folder / "predicted.jsonl")]
-    command = [sys.executable, "-m", "treecoder", "eval", *files, "--resamples", str(resamples), "--json"]
-    return dict(json.loads(subprocess.check_output(command))["systems"][0]["intervals"])
+    command = treecoder("eval", *files, "--resamples", resamples, "--json")
+    return dict(json.loads(measure(command).output)["systems"][0]["intervals"])
 
 
 def main() -> None:

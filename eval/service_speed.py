@@ -20,7 +20,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 
-from runs_common import arguments, measure, texts, write_corpus
+from common import arguments, measure, treecoder
+from runs_common import texts, write_corpus
 from support.service import Service, serving
 
 CALLERS = 8
@@ -47,9 +48,10 @@ def speed(notes: list[str], count: int, rounds: int) -> None:
         folder = Path(name)
         corpus, one = write_corpus(folder / "notes.jsonl", notes, count), write_corpus(folder / "one.jsonl", notes, 1)
         bodies = corpus.read_bytes().splitlines()
-        measure(one)  # compiles what is missing
+        measure(treecoder("code", one))  # compiles what is missing
         for number in range(1, rounds + 1):
-            start_up, batch = measure(one), measure(corpus, "-o", output := folder / f"{number}.jsonl")
+            start_up = measure(treecoder("code", one))
+            batch = measure(treecoder("code", corpus, "-o", output := folder / f"{number}.jsonl"))
             with serving() as service:
                 cpu, started = cpu_seconds(service), time.perf_counter()
                 replies = post(service, bodies)

@@ -13,7 +13,7 @@ WRONG, UNKNOWN, LEFT_OUT = FAULTS = ("wrong last characters", "code that does no
 
 class Spoiler(Judge):
     def __init__(self, judge: Judge, spoilt: dict[str, dict[str, str]]) -> None:
-        """For each note's text, `spoilt` is given the fault of each damaged code."""
+        """`spoilt` is filled in: by a note's text, then by a damaged code, the kind of damage."""
         self._judge, self._spoilt = judge, spoilt
 
     def answer(self, case: Case, questions: Sequence[Question]) -> Answers:

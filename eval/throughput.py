@@ -2,7 +2,7 @@
 
     python eval/throughput.py --data DIR [--concurrency 8 32]
 
-Use is the calls made between the first request and the last answer, over the most that the limit allows in that time.
+"Use" is the rate of calls, as a share of the most that the concurrency and the latency allow.
 CPU time is the whole command's, less that of a run on one note.
 """
 
@@ -11,7 +11,8 @@ import time
 from itertools import product
 from pathlib import Path
 
-from runs_common import arguments, coding_server, measure, texts, use_an_empty_cache, write_corpus
+from common import arguments, measure, treecoder
+from runs_common import coding_server, texts, use_an_empty_cache, write_corpus
 
 CALLS_A_NOTE = {"direct": 1, "guided": 3, "paper": 9}
 """About what the scripted answers lead to. It only sizes the corpus."""
@@ -36,10 +37,11 @@ def row(folder: Path, notes: list[str], count: int, strategy: str, limit: int, l
     arrivals: list[float] = []
     with coding_server.coding_server(latency=latency, fault=lambda _: arrivals.append(time.perf_counter())) as server:
         flags = [*coding_server.flags(server, strategy), "--concurrency", limit]
-        start_up = measure(write_corpus(folder / "one.jsonl", notes[-1:], 1), *flags).cpu_seconds
+        start_up = measure(treecoder("code", write_corpus(folder / "one.jsonl", notes[-1:], 1), *flags)).cpu_seconds
         arrivals.clear()
         corpus = write_corpus(folder / "notes.jsonl", notes, count)
-        cpu = measure(corpus, "-o", folder / f"{strategy}-{limit}.jsonl", *flags).cpu_seconds - start_up
+        output = folder / f"{strategy}-{limit}.jsonl"
+        cpu = measure(treecoder("code", corpus, "-o", output, *flags)).cpu_seconds - start_up
     calls = len(arrivals)
     rate = calls / (arrivals[-1] + latency - arrivals[0])
     figures = f"{calls:>7}{rate:>9.1f}{rate * latency / limit:>6.0%}{1e3 * cpu / calls:>13.1f}"

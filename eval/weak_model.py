@@ -1,27 +1,25 @@
-"""A weak GGUF model on MTSamples dev: what `guided` makes of it, beside `builtin` and beside trusting it.
+"""A weak GGUF model on MTSamples dev: `guided` as it weighs the model, beside `builtin` and a weight of 1.
 
     python eval/weak_model.py --data DIR --model FILE.gguf --notes 30
 
-Nothing is cached, so the time includes the known-answer questions. Trusting the model takes minutes a note, so that row
+Nothing is cached, so the time includes the known-answer questions. A weight of 1 takes minutes a note, so that row
 has only the first --trusted notes.
 """
 
-import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
 
+from common import arguments, predictions, print_heading, print_row
 from samples import RELEASE, draw
 
 from treecoder import Coder
-from treecoder.corpus.predictions import from_result
 from treecoder.evaluation import Evaluator
 from treecoder.ontology import load_ontology
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = arguments(__doc__)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--notes", type=int, default=30)
     parser.add_argument("--trusted", type=int, default=4)
@@ -31,7 +29,7 @@ def main() -> None:
     ways = [("builtin", {}, args.notes), ("guided", llm, args.notes)]
     ways += [("builtin", {}, args.trusted), ("guided, --model-weight 1", llm | {"model_weight": 1}, args.trusted)]
 
-    print("| Way | Notes | Micro-F1 | Failed | Seconds a note |\n" + "|---" * 5 + "|")
+    print_heading("Way", "Notes", "Micro-F1", "Failed", "Seconds a note")
     notices = set()
     for name, settings, count in ways:
         ids, start = list(texts)[:count], time.perf_counter()
@@ -39,9 +37,9 @@ def main() -> None:
         results = {id: coders[gold.profiles[id]].code(texts[id]) for id in ids}
         seconds = (time.perf_counter() - start) / count
         evaluator = Evaluator(replace(gold, codes={id: gold.codes[id] for id in ids}), ontology=load_ontology(RELEASE))
-        [system] = evaluator.evaluate({name: {id: from_result(r.model_dump()) for id, r in results.items()}}).systems
+        [system] = evaluator.evaluate({name: predictions(results)}).systems
         failed = sum(not result.complete for result in results.values())
-        print(f"| {name} | {count} | {system.micro_f1:.3f} | {failed} | {seconds:.1f} |", flush=True)
+        print_row(name, count, system.micro_f1, failed, f"{seconds:.1f}")
         notices |= {result.notice for result in results.values() if result.notice}
     print(*notices, sep="\n")
 

@@ -54,7 +54,7 @@ class Settings(BaseModel):
         default=None, ge=1, description=f"paper: the most questions for a note (default: {PAID_QUESTIONS} to an LLM)"
     )
     refine: bool = Field(default=False, description="let the model prune the result in a last pass")
-    resolve: Literal["code", "description"] = Field(default="code", description="direct: which part of an answer wins")
+    resolve: Literal["code", "description"] = Field(default="code", description="direct: which of the two is trusted")
     rounds: int = Field(default=3, ge=1, description="guided: the most rounds with an LLM; 1 is a single prompt")
     family: Family | None = Field(
         default=None, description="the prompts for hosted models (gpt) or open ones (llama) (default: by the server)"
@@ -79,7 +79,7 @@ class Settings(BaseModel):
     cap_tokens: int | None = Field(default=None, ge=0, description="stop after this many new tokens, in and out")
     cap_dollars: float | None = Field(default=None, ge=0, description="stop after this cost; needs the prices")
     price_input: float | None = Field(default=None, ge=0, description="dollars for a million input tokens")
-    price_cached: float | None = Field(default=None, ge=0, description="the same, for those in the server's cache")
+    price_cached: float | None = Field(default=None, ge=0, description="dollars for a million cached tokens")
     price_output: float | None = Field(default=None, ge=0, description="dollars for a million output tokens")
 
     @property

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from treecoder import Coder
 from treecoder.text import Document, Mention, Patient
 
-LAYOUTS = runpy.run_path(str(Path(__file__).parents[2] / "eval" / "layouts.py"))["LAYOUTS"]
+LAYOUTS = runpy.run_path(str(Path(__file__).parents[2] / "eval" / "layout_changes.py"))["LAYOUTS"]
 MARK = re.compile(r"\[([^|\[\]]+)\|(\w+)\]")
 ASSERTIONS = Path(__file__).with_name("assertions.txt").read_text(encoding="utf-8").splitlines()[1:]
 

@@ -6,7 +6,7 @@ from treecoder.models.cache import Cache, clear_cache
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["info", "clear"], help="clear erases every answer, for good")
+    parser.add_argument("action", choices=["info", "clear"], help="info counts the answers; clear erases them all")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -42,10 +42,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("scoring").add_argument
     add("--protocol", choices=PROTOCOLS, default="strict", help="which codes count (default: strict)")
     add("--labels", type=Path, help="edin and caml: another label set, such as a checkpoint's target2index.json")
-    add("--without", metavar="PREFIX", help="leave out the codes that begin so, such as Z", **several)
-    add("--fold", action=argparse.BooleanOptionalAction, help="fold codes back to the gold's (default: on MIMIC)")
-    add("--conversions", type=Path, help="the CDC's conversion table, to fold by as well as by ancestry")
-    add("--resamples", type=int, default=1000, help="for intervals and tests; 0 for none (default: 1000)")
+    add("--without", metavar="PREFIX", help="leave out the codes with these prefixes, such as Z", **several)
+    folding = "count a newer code as the gold's older one that it replaced (default: only on MIMIC)"
+    add("--fold", action=argparse.BooleanOptionalAction, help=folding)
+    add("--conversions", type=Path, help="the CDC's conversion table, which tells --fold of moved codes")
+    add("--resamples", type=int, default=1000, help="bootstrap resamples, or 0 for no intervals (default: 1000)")
 
     output = parser.add_argument_group("output")
     output.add_argument("--plot", type=Path, help="save F1 by code frequency as .png, .svg or .pdf")
@@ -55,8 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--latex", action="store_true", help="print a booktabs table of AUC, F1, exact match and ranking scores")
 
     add = parser.add_argument_group("running models first").add_argument
-    add("--model", dest="models", metavar="MODEL", help="each is run under each strategy", **several)
-    add("--strategy", dest="strategies", choices=choices("strategy"), help="(default: guided)", **several)
+    add("--model", dest="models", metavar="MODEL", help="models to run, each under each strategy", **several)
+    add("--strategy", dest="strategies", choices=choices("strategy"), help="to run (default: guided)", **several)
     add("--notes", type=Path, help="the notes, if the gold does not come with them", **several)
     add("--text-column", help="the notes' text column, if its name is unusual")
     add("--save", type=Path, metavar="DIR", help="keep each run's results here; the same command resumes them")

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_labelled_notes(parser)
     add("-o", "--output", type=Path, required=True, help="a new JSON Lines file")
-    add("--family", choices=choices("family"), default="gpt", help="whose prompts to use (default: gpt)")
+    add("--family", choices=choices("family"), default="gpt", help="the family of prompts (default: gpt)")
     add_settings(parser, ("strategy", "profile", "release", "index", "fitted", "max_questions", "prompts", "examples"))
 
 

@@ -21,9 +21,7 @@ def run(args: argparse.Namespace) -> int:
     done = fit(*labelled_notes(args), args.output, allow_remote=args.allow_remote, **chosen_settings(args))
     print(f"Fitted on {done.notes:,} notes: threshold {done.threshold}, cross-validated micro-F1 {done.micro_f1:.3f}.")
     if done.model_weight is not None:
-        print(
-            f"The model serves best at a weight of {done.model_weight:g} beside builtin: micro-F1 {done.model_f1:.3f}."
-        )
+        print(f"The model's best weight beside builtin is {done.model_weight:g}: micro-F1 {done.model_f1:.3f}.")
     if done.left_out:
         print(f"Left out {done.left_out:,} whose text is missing, empty or not English, or of another profile.")
     if done.unknown_codes:

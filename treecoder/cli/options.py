@@ -59,7 +59,7 @@ def notes_of_split(args: argparse.Namespace) -> Notes:
 def add_kinds(parser: argparse.ArgumentParser) -> None:
     """The flags that `gold_of_any_kind` reads, beyond the gold's file, columns and split."""
     add = parser.add_argument_group("which codes").add_argument
-    system = "chooses among MIMIC-IV's admissions (default: icd10, unless the gold has only icd9)"
+    system = "the gold's code system, where it has both (default: icd10, unless the gold has only icd9)"
     add("--system", dest="code_system", choices=get_args(CodeSystem), type=str.lower, help=system)
     add("--kind", choices=get_args(Kind), help="the codes that count (default: diagnoses; both under edin and caml)")
     add("--procedures", dest="kind", action="store_const", const="both", help="the same as --kind both")
