@@ -218,6 +218,7 @@ def test_they_are_reviewed_in_the_report_and_exported_as_gold(tmp_path, capsys):
         page.click(".procedures.reported .pick:has(.tag.hit)")
         assert "cholecystectomy" in shown(page, "mark.picked")[0]
         assert shown(page, ".path > li > .branch code") == ["0FT44ZZ"[:n] for n in range(1, 8)]
+        assert shown(page, ".left code")[-2:] == ["0FT40ZZ", "0FT44ZG"]
         page.keyboard.type("arcopen appendectomy\n")
         page.get_by_role("button", name="Make principal").click()
         page.click("#finish")

@@ -9,14 +9,19 @@ import pytest
 from support.browser import chromium, download, open_review, opened, shown
 from support.plugins import Knowing, naming
 
-from treecoder import Coder
-from treecoder.corpus import load_gold
+from treecoder import Coder, Result
+from treecoder.corpus import Note, load_gold
+from treecoder.corpus.note import EncounterDocument
 from treecoder.report import write_report
 
 pytestmark = pytest.mark.real
 
 SUMMARY = (Path(__file__).parents[2] / "examples" / "discharge-summary.txt").read_text(encoding="utf-8")
 ONE = "<i>one</i>"
+IS_SEEN = """(element) => {
+  const { left, top, height } = element.getClientRects()[0];
+  return element.contains(document.elementFromPoint(left + 4, top + height / 2));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +91,25 @@ def test_a_code_shows_its_words_and_words_show_their_codes(page):
         assert shown(page, ".picked .pick code") == [code]
 
 
+def test_a_codes_mentions_are_shown_in_turn(page):
+    def current():
+        return [mark.get_attribute("class") for mark in page.locator("mark", has_text="Hypertension").all()]
+
+    page.locator("mark", has_text="Hypertension").last.click()
+    assert current() == ["picked", "picked current"]
+    page.get_by_text("Mention 2 of 2").click()
+    assert current() == ["picked current", "picked"]
+    page.keyboard.press("e")
+    assert current() == ["picked", "picked current"]
+
+
+def test_a_reason_is_true_of_the_words_that_are_lit(show):
+    page = show([Coder(profile="outpatient").code(SUMMARY, "a")], {"a": SUMMARY})
+    page.locator(".pick", has_text="Z79.01").click()
+    assert "Apixaban" in shown(page, "mark.picked")  # as the list of discharge medications spells it
+    assert shown(page, ".reason") and "discharge medications" not in page.inner_text(".detail")
+
+
 def test_gold_marks_hits_misses_and_false_codes(page):
     assert shown(page, "#totals .tag") == ["1 failed", "1 hit", "1 miss", "1 false"]
     assert shown(page, "#notes [aria-current] .tally > *") == ["3 codes", "1 hit", "1 miss", "1 false"]
@@ -99,6 +123,7 @@ def test_a_failed_note_stays_out_of_the_gold_until_it_has_a_code(page, exported)
     page.keyboard.type("nd")
     assert "FAILED and was not coded. The answer was cut off." in page.inner_text("#warning")
     assert page.inner_text("#progress") == "0 of 3 reviewed"
+    assert page.inner_text("#decided") == "not coded" and page.is_disabled("#finish")
     page.keyboard.type("cI10\n")
     assert exported(page).codes == {"three": ["I10"]}
 
@@ -110,12 +135,12 @@ def test_an_encounter_shows_its_documents_effects_and_questions(show, encounter,
     assert shown(page, ".document") == [document.text for document in note.documents]
     assert shown(page, ".reported .tag") == ["principal", "HCC 226", "POA Y", "question", "MCC", "POA N"]
     page.keyboard.type("jj")
-    assert shown(page, ".document:last-child mark.picked") == ["sacrum"]
+    assert shown(page, "section:last-child mark.picked") == ["sacrum"]
     page.get_by_role("button", name="W", exact=True).click()
     page.click(".dropped .pick")
     page.click(".quote")
-    assert shown(page, ".document:nth-of-type(1) mark:focus") == ["ulcer"]
-    page.get_by_text("Which type?").click()
+    assert shown(page, "section:first-child mark.current") == ["ulcer"]
+    page.get_by_role("button", name="Questions (1)").click()
     assert shown(page, "mark.picked") == ["failure"]
     page.locator(".query .branch", has_text="I50.21").click()
     page.get_by_text("Which type?").click()
@@ -126,6 +151,16 @@ def test_an_encounter_shows_its_documents_effects_and_questions(show, encounter,
         {"codes": ["I50.31"], "principal": True, "poa": "Y"},
         {"codes": ["L89.153"], "poa": "W"},
     ]
+
+
+def test_a_failed_encounter_keeps_its_documents_and_each_can_be_gone_to(show):
+    documents = tuple(EncounterDocument(id, SUMMARY) for id in "abc")
+    note = Note("stay", "\n\n".join([SUMMARY] * 3), documents=documents)
+    page = show([Result(id="stay", complete=False)], {"stay": note})
+    for id in "cb":
+        page.select_option("#documents", id)
+        assert page.locator("#text h3").get_by_text(id).evaluate(IS_SEEN)
+        assert not page.locator("#text h3").first.evaluate(IS_SEEN)
 
 
 @pytest.mark.usefixtures("empty_cache")
@@ -154,19 +189,15 @@ def test_an_llms_results_and_a_truncated_search(show, exported):
 def test_on_a_tablet_a_code_its_words_and_the_message_stay_in_view(show):
     id = "a-very-long-identifier-" * 3
     page = show([Coder().code(SUMMARY, id)], {id: SUMMARY}, viewport={"width": 768, "height": 1024}, has_touch=True)
-    is_seen = """(element) => {
-      const { left, top, height } = element.getClientRects()[0];
-      return element.contains(document.elementFromPoint(left + 4, top + height / 2));
-    }"""
     codes = page.locator(".reported .pick").all()
     assert len(codes) > 15
-    for code in codes[::3]:
+    for code in codes:
         code.tap()
-        assert code.evaluate(is_seen) and page.locator("mark.picked").first.evaluate(is_seen)
+        assert code.evaluate(IS_SEEN) and page.locator("mark.picked").first.evaluate(IS_SEEN)
     page.fill("#added", "E78.99")
     page.keyboard.press("Enter")
     assert "E78.99" in page.inner_text("#message")
-    assert page.locator("#message").evaluate(is_seen) and page.locator(".picked .pick").evaluate(is_seen)
+    assert page.locator("#message").evaluate(IS_SEEN) and page.locator(".picked .pick").evaluate(IS_SEEN)
     page.tap("#menu")
     assert page.locator(".id").evaluate("(id) => id.scrollWidth <= id.clientWidth") and listed(page) == [id]
     sides = "(all) => all.map((each) => Math.min(each.offsetWidth, each.offsetHeight))"
@@ -200,6 +231,10 @@ def test_any_code_is_found_by_name_by_number_or_by_browsing(page):
         "e785": "E78.5",
         "CKD 4": "N18.4",
         "MI": "I21.9",
+        "a-fib": "I48.91",
+        "I50.2-": "I50.2",
+        "oesophageal varices": "I85.00",
+        "history of stroke": "Z86.73",
         "left hip fracture": "S72.002A",
         "Ménière's": "H81.09",
         "struck by duck sequela": "W61.62XS",
@@ -210,6 +245,21 @@ def test_any_code_is_found_by_name_by_number_or_by_browsing(page):
     for code in ("Ch. 9", "I30-I5A", "I50", "I50.2", "I50.22"):
         page.locator("#found").get_by_text(code, exact=True).click()
     assert decided(page) == (["I50.22"], [])
+
+
+def test_a_name_with_only_some_of_the_words_is_offered_but_not_taken(page):
+    page.keyboard.type("cfairly severe Crohn disease\n")
+    assert shown(page, "#found code")[0] == "K50.90"
+    assert decided(page) == ([], [])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert decided(page) == (["K50.90"], [])
+
+
+def test_a_code_that_is_typed_outside_the_box_is_not_taken_for_keys(page):
+    page.keyboard.press("Shift+D")
+    page.keyboard.type("64.9\n")
+    assert decided(page) == (["D64.9"], [])
 
 
 def test_codes_are_added_one_after_another_with_their_titles(page):
@@ -342,6 +392,7 @@ def test_what_is_not_a_review_of_these_notes_is_refused_whole(page, texts, tmp_p
         (gold, "is gold"),
         (review[:-20], "not a saved"),
         (review.replace("I12.9", "E78.99"), "which is not in"),
+        (review.replace('"I12.9","accepted":true', '"banana","accepted":false'), "which is not in"),
         (review.replace("true", '"yes"'), "not a saved"),
         (review.replace('"poa":{}', '"poa":{"I10":"constructor"}'), "not a saved"),
         (review.replace('"version":1', '"version":2'), "later treecoder"),

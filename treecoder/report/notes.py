@@ -25,7 +25,8 @@ class CodedNote:
 
     def __init__(self, result: Result, note: Note) -> None:
         self.result, self.note = result, note
-        documents = note.documents if result.documents else (EncounterDocument("", note.text),)
+        is_encounter = result.documents or (note.documents and not result.complete)
+        documents = note.documents if is_encounter else (EncounterDocument("", note.text),)
         self._documents = [each._replace(id=encodable_id(each.id), text=encodable(each.text)) for each in documents]
         starts = accumulate((len(document.text) for document in self._documents), initial=0)
         self._starts = dict(zip((document.id for document in self._documents), starts, strict=False))
@@ -52,6 +53,7 @@ class CodedNote:
             "digest": digest(self.note.text),
             "complete": result.complete,
             "truncated": result.truncated,
+            "queries": len(result.queries),
             "poa": {code.code: code.poa for code in result.codes if code.poa},
             "kinds": {
                 kind: {
@@ -71,7 +73,7 @@ class CodedNote:
         return {
             **result.model_dump(include={"error", "notice", "signature"}),
             "documents": [
-                {"about": [each for each in (kind, day and f"day {day}", id) if each], "text": text}
+                {"about": " · ".join(filter(None, (kind, f"day {day}" if day else "", id))), "text": text}
                 for id, text, kind, day in self._documents
             ],
             "findings": [{"kind": kind, "group": group, **self._code(code)} for kind, group, code in self._codes()],
@@ -107,7 +109,7 @@ class CodedNote:
 
     def _spans(self, evidence: Sequence[Evidence]) -> list[tuple[int, int]]:
         starts = (self._starts.get(span.document or "", 0) for span in evidence)
-        return [(start + span.start, start + span.end) for start, span in zip(starts, evidence, strict=True)]
+        return sorted({(start + span.start, start + span.end) for start, span in zip(starts, evidence, strict=True)})
 
     def _rejected(self, trace: Trace) -> list[Json]:
         """Each node that the judge turned down and never accepted, with its best verdict on each stretch of text."""

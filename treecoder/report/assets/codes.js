@@ -7,10 +7,11 @@ function drawCodes() {
   const top = panel.scrollTop;
   view.items = currentItems();
   cards.clear();
-  const none = view.listing.complete ? "No diagnosis was reported." : "The note failed, so its codes are unknown.";
+  const empty = kindsOf(view.listing).filter((kind) => !view.listing.kinds[kind].codes.length);
+  const none = view.listing.complete ? `No ${empty.join(" or ")} were reported.` : "The note failed, so its codes are unknown.";
   fill(
     panel,
-    !view.listing.kinds.diagnoses.codes.length && make("p", { className: "none" }, none),
+    empty.length > 0 && make("p", { className: "none" }, none),
     [...Map.groupBy(view.items, (item) => item.heading)].map(([heading, items]) => [
       make("h3", {}, `${heading} (${items.length})`),
       items.map(drawCard),
@@ -19,7 +20,7 @@ function drawCodes() {
   panel.scrollTop = top;
   // A button keeps the focus through a redrawing by its name.
   if (focused) [...panel.querySelectorAll("[name]")].find((each) => each.name === focused)?.focus({ preventScroll: true });
-  lightEvidence();
+  lightMentions();
 }
 
 function drawCard(item) {
@@ -73,7 +74,7 @@ function tagsOf(item) {
     replaces && tag("", `replaces ${replaces}`),
     item.group === "added" && !isCode(item) && tag("false", "not billable"),
     view.note.queries.some((query) => query.replaces && query.replaces === item.code) && tag("miss", "question"),
-    [...actions].map((action) => tag(action === "flagged" ? "miss" : "", action)),
+    [...actions].map((action) => tag(action === "flagged" ? "miss" : "", `${action} by rule`)),
   ];
 }
 
@@ -90,9 +91,14 @@ function detail(item) {
 
 /** A reason that is true of only some mentions leads to each of them. */
 function drawReason({ action, text, guideline, spans }) {
-  const quotes = spans.map((each) => button({ className: "quote", onclick: () => showMark(marksIn([each])[0]) }, quoted(each)));
+  const quotes = spans.map((own) => button({ className: "quote", onclick: () => showMention(mentionAt(picked(), ...own)) }, quoted(own)));
   const source = guideline && span("why", ` Guideline ${guideline}`);
   return make("p", { className: "reason" }, make("b", {}, `${action}: `), text, source, quotes.length > 0 && span("quotes", quotes));
+}
+
+function mentionButton({ spans }) {
+  const properties = { name: "mention", className: "repeats", title: "Show the next mention", onclick: () => showMention(view.mention + 1) };
+  return spans.length > 1 && button(properties, `Mention ${view.mention + 1} of ${spans.length} ›`);
 }
 
 function tools(item) {
@@ -106,6 +112,7 @@ function tools(item) {
     tool(flag, () => setPoa(item, flag), { title, ariaPressed: String(poaOf(listing, item.code) === flag) }),
   );
   return [
+    mentionButton(item),
     tool(item.code ? "Replace…" : "Find a code…", () => startReplacing(item)),
     isDecidable(item) && tool("Make principal", () => makePrincipal(item), { disabled: isFirst }),
     takesPoa && item.kind === "diagnoses" && make("span", { role: "group", ariaLabel: "Present on admission" }, "POA", flags),
@@ -122,18 +129,31 @@ function answers({ kind, options, replaces }) {
   });
 }
 
-/** Open an item, or with null close it. Its card stays where it is on the screen, and its words come into view. */
-function pick(key, movesText = true) {
+/** Links to the procedures and the questions, which a long list of diagnoses would hide. */
+function shortcuts() {
+  return ["Procedures", "Questions"].map((heading) => {
+    const items = view.items.filter((item) => item.heading === heading);
+    return items.length > 0 && button({ onclick: () => pick(items[0].key) }, `${heading} (${items.length})`);
+  });
+}
+
+/** Open an item, or with null close it. Its card stays where it is on the screen. */
+function openCard(key, mention = 0) {
   const placeOf = () => cards.get(key ?? view.cursor)?.getBoundingClientRect().top;
   const before = placeOf();
-  Object.assign(view, { cursor: key ?? view.cursor, isOpen: Boolean(key) });
+  Object.assign(view, { cursor: key ?? view.cursor, isOpen: Boolean(key), mention });
   drawCodes();
   byId("codes").scrollTop += placeOf() - before || 0;
   const card = cards.get(key);
   for (const part of card ? [card, card.firstChild] : []) part.scrollIntoView({ block: "nearest" });
-  if (!card || !movesText) return;
-  if (document.activeElement !== byId("added")) card.firstChild.focus({ preventScroll: true });
-  marksIn(picked().spans)[0]?.scrollIntoView({ block: "center" });
+}
+
+/** Open an item, and bring its words into view. */
+function pick(key) {
+  openCard(key);
+  if (!picked()) return;
+  if (document.activeElement !== byId("added")) cards.get(key).firstChild.focus({ preventScroll: true });
+  scrollToMention();
 }
 
 function stepCode(step) {

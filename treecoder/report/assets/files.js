@@ -85,8 +85,8 @@ function checked({ decisions, principal, poa, confirmed }, listing) {
     const { kind, code, accepted, replaces = "" } = decision ?? {};
     insist(isText(code) && isText(replaces) && typeof accepted === "boolean" && decisionOn({ decisions }, decision) === decision);
     insist(kindsOf(listing).includes(kind), `That review has procedures for ${shortened(listing.id)}, and this report has none.`);
-    const isCode = !accepted || decisionOn(shown, decision) || treeOf(listing, kind).knows(code);
-    insist(isCode, `That review gives ${shortened(listing.id)} the code ${shortened(code)}, which is not in its release.`);
+    const isKnown = decisionOn(shown, decision) || treeOf(listing, kind).knows(code);
+    insist(isKnown, `That review gives ${shortened(listing.id)} the code ${shortened(code)}, which is not in its release.`);
   }
   return { decisions, principal, poa, confirmed };
 }

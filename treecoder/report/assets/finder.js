@@ -32,7 +32,7 @@ function showFinder(draw, active) {
   const { code } = finder.replacing ?? {};
   byId("purpose").textContent = code ? `Replace ${code} with` : "Add a code";
   byId("finder").hidden = false;
-  byId("added").ariaExpanded = "true";
+  Object.assign(byId("added"), { ariaExpanded: "true", placeholder: "Search by name or number" });
   fill(byId("found"), draw()).scrollTop = 0;
   activate(active);
   cards.get(picked()?.key)?.firstChild.scrollIntoView({ block: "nearest" });
@@ -48,7 +48,7 @@ function activate(at) {
 
 function closeFinder() {
   Object.assign(finder, { replacing: null, options: [], active: -1 });
-  Object.assign(byId("added"), { value: "", ariaExpanded: "false" });
+  Object.assign(byId("added"), { value: "", ariaExpanded: "false", placeholder: "Add a code, by name or number" });
   byId("finder").hidden = true;
 }
 
@@ -57,22 +57,30 @@ function focusFinder() {
   if (!matchMedia("(pointer: coarse)").matches) byId("added").focus();
 }
 
+/** Each node's cheapest match, cheapest first. */
+function ranked(find) {
+  const matches = openTrees().flatMap(find).sort((a, b) => a.cost - b.cost || (a.node.code < b.node.code ? -1 : 1));
+  return [...Map.groupBy(matches, (match) => match.node).values()].map(([cheapest]) => cheapest);
+}
+
+/** A match that leaves out some of the words has to be chosen, since they may be what matters. */
 function search() {
   const query = byId("added").value.trim();
   if (!query) return finder.replacing ? browse() : closeFinder();
-  const matches = openTrees().flatMap((tree) => tree.search(query)).sort((a, b) => a.cost - b.cost || (a.node.code < b.node.code ? -1 : 1));
-  const also = ({ node, name }) => !node.title.toLowerCase().includes(name.toLowerCase()) && span("why also", name);
-  const remark = matches.length ? `${count(matches.length - MOST_MATCHES, "more match", "more matches")}. Add a word.` : "Nothing matches.";
+  const whole = ranked((tree) => tree.search(query));
+  const matches = whole.length ? whole : ranked((tree) => tree.within(query));
+  const remark = (words) => make("p", { className: "none" }, words);
   showFinder(() => [
-    matches.slice(0, MOST_MATCHES).map((match) => option(match.node, "", nodeLine(match.node, also(match)))),
-    (!matches.length || matches.length > MOST_MATCHES) && make("p", { className: "none" }, remark),
-  ], 0);
+    !whole.length && remark(matches.length ? "No name has all of these words. These have some:" : "Nothing matches."),
+    matches.slice(0, MOST_MATCHES).map(({ node, also }) => option(node, "", nodeLine(node, also && span("why also", also)))),
+    matches.length > MOST_MATCHES && remark(`${count(matches.length - MOST_MATCHES, "more match", "more matches")}. Add a word.`),
+  ], whole.length ? 0 : -1);
 }
 
 /** Show the way to a heading, its notes and what lies below it. Without one, show the top of each tree. */
 function browse(heading) {
   const top = (tree) => option(tree.root, "above", span("whole", tree.system));
-  const below = (node) => node.children.map((child) => option(child, "", nodeLine(child)));
+  const below = (node) => choicesAt(node).map((child) => option(child, "", nodeLine(child)));
   const notes = [...Map.groupBy(heading?.notes ?? [], ([kind]) => NOTE_HEADINGS[kind])]
     .filter(([name]) => name)
     .map(([name, own]) => make("p", { className: "instruction" }, make("b", {}, `${name}: `), own.map(([, text]) => text).join("; ")));
@@ -86,8 +94,7 @@ function browse(heading) {
 
 function startReplacing(item) {
   finder.replacing = item;
-  const node = nodeOf(item);
-  browse(node && isBillable(node) ? node.parent : node);
+  browse(pathTo(nodeOf(item)).findLast((node) => !soleCode(node)));
 }
 
 /** Open a heading, or else enter the code. */

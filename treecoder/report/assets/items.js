@@ -8,7 +8,7 @@ const GROUPS = [
   ["reported", "procedures", "Procedures"],
   ["missed", "procedures", "Procedures in the gold, not reported"],
   ["added", "procedures", "Procedures added in review"],
-  ["query", "diagnoses", "Questions for the author"],
+  ["query", "diagnoses", "Questions"],
   ["dropped", "diagnoses", "Set aside"],
   ["dropped", "procedures", "Procedures set aside"],
   ["runner", "diagnoses", "Below the threshold"],
@@ -24,6 +24,8 @@ const view = {
   /** The key of the item that was picked last, and whether it is still open. */
   cursor: null,
   isOpen: false,
+  /** Which of its mentions is shown. */
+  mention: 0,
 };
 
 const itemAt = (key) => view.items.find((item) => item.key === key);

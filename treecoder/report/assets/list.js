@@ -4,6 +4,7 @@ const SHOWING = {
   all: () => true,
   open: (listing) => !finished.has(listing),
   done: (listing) => finished.has(listing),
+  asking: (listing) => listing.queries > 0,
   faulty: (listing) => !listing.complete || listing.truncated,
 };
 const ROWS_IN_A_BLOCK = 50; // the browser lays out only the blocks that are in view
@@ -24,13 +25,15 @@ function compared(some) {
 
 function decidedWords(listing) {
   const all = required(listing).length;
+  if (!listing.complete && !all) return "not coded";
   return isBegun(listing) && all ? `${all - undecided(listing).length} of ${all} decided` : count(all, "code");
 }
 
 function drawRow(listing) {
   finished[isDone(listing) ? "add" : "delete"](listing);
   const fault = listing.complete ? listing.truncated && "cut short" : "failed";
-  const tally = span("tally", span("", decidedWords(listing)), fault && tag("false", fault), compared([listing]));
+  const counts = [decidedWords(listing), listing.queries > 0 && `, ${count(listing.queries, "question")}`];
+  const tally = span("tally", span("", counts), fault && tag("false", fault), compared([listing]));
   const row = fill(rows[listing.number], span("id", listing.id), tally);
   row.dataset.review = finished.has(listing) ? "done" : isBegun(listing) ? "begun" : "";
 }

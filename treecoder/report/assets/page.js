@@ -13,6 +13,7 @@ function showNote(listing) {
   Object.assign(byId("warning"), { textContent: warning, hidden: !warning });
   fill(byId("title"), span("", listing.id), compared([listing]));
   byId("signature").textContent = view.note.signature;
+  say("");
   closeFinder();
   showList(false);
   drawText();
@@ -25,8 +26,8 @@ function drawProgress() {
   const { listing } = view;
   const reviewed = `${finished.size.toLocaleString("en")} of ${listings.length.toLocaleString("en")} reviewed`;
   fill(byId("progress"), reviewed, !record.isSaved() && [" ", tag("miss", "not saved")]);
-  fill(byId("decided"), span("", decidedWords(listing)), finished.has(listing) && tag("hit", "reviewed"));
-  byId("finish").disabled = finished.has(listing);
+  fill(byId("decided"), span("", decidedWords(listing)), finished.has(listing) && tag("hit", "reviewed"), shortcuts());
+  byId("finish").disabled = finished.has(listing) || (!listing.complete && !undecided(listing).length);
   byId("finish").textContent = required(listing).length ? "Accept the rest" : "Accept as it is";
   byId("previous").disabled = !neighbour(listing.number, -1);
   byId("next").disabled = !neighbour(listing.number, 1);
@@ -139,7 +140,7 @@ const stepNote = (step) => showNote(neighbour(view.listing.number, step));
 const undo = () => showMoved("Undone", record.undo());
 const redo = () => showMoved("Redone", record.redo());
 
-const MOVES = { j: () => stepCode(1), k: () => stepCode(-1), n: () => stepNote(1), p: () => stepNote(-1), e: nextEvidence };
+const MOVES = { j: () => stepCode(1), k: () => stepCode(-1), n: () => stepNote(1), p: () => stepNote(-1), e: () => showMention(view.mention + 1) };
 /** Holding one of these down does not repeat it. */
 const ACTIONS = {
   a: () => decidePicked(true),
@@ -160,6 +161,8 @@ function actionFor({ key, target, repeat, shiftKey, ctrlKey, metaKey, altKey }) 
   if (key === "Escape") return () => (closeFinder(), showList(false), isTyping && target.blur());
   if (key === "Enter" && target.id === "filter") return () => (showNote(neighbour(-1, 1)), target.blur());
   if (isTyping || altKey) return null;
+  // "D64.9" is a code, wherever the focus is, and not the key for accepting the rest.
+  if (shiftKey && /^[a-z]$/.test(letter)) return void byId("added").focus();
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
   const stepper = target.closest("nav") ? stepNote : target.closest("aside") && stepCode;
   return step && stepper ? () => stepper(step) : (MOVES[letter] ?? (!repeat && ACTIONS[letter]));
@@ -191,6 +194,7 @@ for (const [id, onclick] of Object.entries({
   close: closeFinder,
 })) byId(id).onclick = onclick;
 byId("file").onchange = openReview;
+byId("documents").onchange = goToDocument;
 byId("filter").oninput = byId("showing").onchange = () => (filterRows(), drawProgress());
 byId("adding").onsubmit = (event) => (event.preventDefault(), takeActive());
 byId("found").onmousedown = (event) => event.preventDefault(); // the focus stays in the box, so typing is never taken for keys

@@ -40,8 +40,7 @@ function drawPath(item) {
     branches.length > 0 && make("details", { className, open }, make("summary", {}, `${branches.length} ${summary}`), branches);
   const steps = path.map((node, depth) => {
     const verdicts = beside.get(depth) ?? [];
-    const shown = new Set([node, ...verdicts.map((verdict) => verdict.node)]);
-    const left = node.parent.children.filter((sibling) => !shown.has(sibling)).map((sibling) => branch(sibling, item));
+    const left = choicesAt(node.parent, node, ...verdicts.map((verdict) => verdict.node)).map((other) => branch(other, item));
     const refusals = verdicts.map(({ node, score, reason }) => branch(node, item, span("why", ` ${score.toFixed(2)} ${reason ?? ""}`)));
     return make("li", {}, branch(node, item), folded("rejected", "rejected", refusals, refusals.length <= 3), folded("left", "not taken", left, false));
   });

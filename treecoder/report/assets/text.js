@@ -6,7 +6,7 @@ let marks = [];
 let characters = [];
 
 const overlaps = (spans, from, to) => spans.some(([start, end]) => start < to && from < end);
-const marksIn = (spans) => marks.filter(({ start, end }) => overlaps(spans, start, end)).map((each) => each.element);
+const mentionAt = (item, start, end) => Math.max(0, item.spans.findIndex((each) => overlaps([each], start, end)));
 const quoted = ([start, end]) => characters.slice(start, end).join("");
 
 function drawText() {
@@ -14,13 +14,10 @@ function drawText() {
   characters = documents.flatMap(({ own }) => own);
   marks = [];
   let start = 0;
-  fill(
-    byId("text"),
-    documents.map(({ about, own }) => [
-      about.length > 0 && make("h3", {}, about.join(" · ")),
-      make("div", { className: "document", dir: "auto" }, pieces(start, (start += own.length))),
-    ]),
-  );
+  const body = (own) => make("div", { className: "document", dir: "auto" }, pieces(start, (start += own.length)));
+  fill(byId("text"), documents.map(({ about, own }) => make("section", {}, about && make("h3", {}, about), body(own))));
+  const titles = [count(documents.length, "document"), ...documents.map(({ about }) => about)];
+  fill(byId("documents"), titles.map((title) => make("option", {}, title))).hidden = documents.length < 2;
 }
 
 /** Cut a document wherever evidence begins or ends. */
@@ -42,7 +39,10 @@ function pieces(first, last) {
 
 /** Picking it again shows its next code. */
 function mark(start, end, items) {
-  const next = () => pick(items[(items.findIndex((item) => item.key === picked()?.key) + 1) % items.length].key, false);
+  const next = () => {
+    const item = items[(items.findIndex(({ key }) => key === picked()?.key) + 1) % items.length];
+    openCard(item.key, mentionAt(item, start, end));
+  };
   const describe = (item) => [
     item.text ?? `${item.code} ${item.description}`,
     ...item.reasons.filter(({ spans }) => !spans.length || overlaps(spans, start, end)).map(({ text }) => `    ${text}`),
@@ -63,17 +63,26 @@ function mark(start, end, items) {
   return element;
 }
 
-function lightEvidence() {
+function goToDocument({ target }) {
+  byId("text").children[target.selectedIndex - 1]?.scrollIntoView();
+  target.selectedIndex = 0;
+  target.blur();
+}
+
+/** Light the picked item's mentions, and ring the current one if it has others. */
+function lightMentions() {
   const spans = picked()?.spans ?? [];
-  for (const { element, start, end } of marks) element.classList.toggle("picked", overlaps(spans, start, end));
+  for (const { element, start, end } of marks) {
+    element.classList.toggle("picked", overlaps(spans, start, end));
+    element.classList.toggle("current", spans.length > 1 && overlaps([spans[view.mention]], start, end));
+  }
 }
 
-function showMark(element) {
-  element?.focus({ preventScroll: true });
-  element?.scrollIntoView({ block: "center" });
-}
+const scrollToMention = () => byId("text").querySelector(picked().spans.length > 1 ? ".current" : ".picked")?.scrollIntoView({ block: "center" });
 
-function nextEvidence() {
-  const own = marksIn(picked()?.spans ?? []);
-  showMark(own[(own.indexOf(document.activeElement) + 1) % own.length]);
+function showMention(number) {
+  if (!picked()?.spans.length) return;
+  view.mention = number % picked().spans.length;
+  drawCodes();
+  scrollToMention();
 }
