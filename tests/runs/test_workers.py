@@ -88,7 +88,7 @@ def test_workers_give_the_same_results_even_if_one_is_killed(monkeypatch):
         handed.append(worker)
         future = submit(worker, note)
         if len(handed) == 12:
-            worker._process.kill()
+            worker._child.process.kill()
         return future
 
     monkeypatch.setattr(processes._Worker, "submit", submit_and_kill_later)
@@ -121,7 +121,7 @@ def test_a_worker_that_read_other_weights_gets_no_note(workers, tmp_path):
     list(islice(results, 3))
     workers[0]._receiver.submit(int).result()  # it has now been heard
     assert {result.signature for result in islice(results, 20)} == {coder.signature}
-    assert workers[0]._process.poll() is None and not workers[0].has_room()
+    assert workers[0]._child.process.poll() is None and not workers[0].has_room()
 
 
 def test_a_coder_that_a_worker_cannot_rebuild_runs_in_one_process(workers):

@@ -7,18 +7,16 @@ a worker is killed while it sends a large result, and its workers print a traceb
 
 import gc
 import json
-import os
 import pickle
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from typing import IO, TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, BinaryIO
 
 from treecoder.collector import OBJECTS_A_COLLECTION
 from treecoder.corpus import Note
 from treecoder.result import Result
+from treecoder.runs.interpreters import Interpreter
 
 if TYPE_CHECKING:
     from treecoder.coder import Coder
@@ -27,9 +25,6 @@ SECONDS_PER_DOUBLING = 0.25
 """The number of processes doubles each time this process has coded for so long. A short job starts no worker."""
 
 _QUEUED_PER_WORKER = 4
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"), "1"
-)
 
 
 class ProcessPool:
@@ -80,33 +75,20 @@ class ProcessPool:
 
 
 class _Worker:
-    """A worker process. It exits when its input closes, so it cannot outlive this one.
-
-    If it dies, the notes that it had are coded in this process.
-    """
+    """A worker process. If it dies, the notes that it had are coded in this process."""
 
     def __init__(self, code: Callable[[Note], Result], coder: "Coder") -> None:
-        from subprocess import DEVNULL, PIPE, Popen
-
         import cloudpickle  # unlike pickle, it handles classes and functions from a script or a notebook
 
         pickled = cloudpickle.dumps(coder)
         self.queued: list[Future[Result]] = []
         self._code = code
-        self._process = Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=DEVNULL,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,  # Ctrl-C is for this process to handle
-        )
-        self._notes, self._results = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._child = Interpreter(_work, shows_errors=False)
         self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         # The worker gets no note until it has started and reported the same signature as this process's coder.
         self._usable = False
         self._closed = False
-        self._sender.submit(self._send, pickled)
+        self._sender.submit(self._child.send, pickled)
         self._receiver.submit(self._await_signature, coder.signature)
 
     def has_room(self) -> bool:
@@ -114,42 +96,36 @@ class _Worker:
         return self._usable and len(self.queued) < _QUEUED_PER_WORKER
 
     def submit(self, note: Note) -> Future[Result]:
-        self._sender.submit(self._send, json.dumps(note, default=str).encode() + b"\n")
+        self._sender.submit(self._child.send, json.dumps(note, default=str).encode() + b"\n")
         self.queued.append(self._receiver.submit(self._receive, note))
         return self.queued[-1]
 
     def close(self) -> None:
         self._closed = True
-        self._process.kill()
-        self._process.wait()
         for thread in (self._sender, self._receiver):
             thread.shutdown(wait=False, cancel_futures=True)
-        for pipe in (self._notes, self._results):
-            with suppress(OSError):
-                pipe.close()
+        self._child.close()
 
     def _await_signature(self, signature: str) -> None:
-        self._usable = json.loads(self._results.readline()) == signature
-
-    def _send(self, message: bytes) -> None:
-        self._notes.write(message)
-        self._notes.flush()
+        self._usable = json.loads(self._child.output.readline()) == signature
 
     def _receive(self, note: Note) -> Result:
-        line = self._results.readline()
+        line = self._child.output.readline()
         if line.endswith(b"\n") or self._closed:
             return Result.model_validate_json(line)
         self._usable = False
         return self._code(note)
 
 
-def serve() -> None:
-    """A worker's main function: read the pickled coder, then write a result for each note on standard input."""
-    gc.set_threshold(OBJECTS_A_COLLECTION)
-    with os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8") as results:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for a result
-        coder: Coder = pickle.load(sys.stdin.buffer)
-        coder.code("Has gout.")  # loads what is loaded on first use, before any note waits for it
-        print(json.dumps(coder.signature), file=results, flush=True)
-        for result in coder.stream((Note(*json.loads(line)) for line in sys.stdin.buffer), jobs=1):
-            print(result.model_dump_json(), file=results, flush=True)
+def _work(notes: BinaryIO, results: BinaryIO) -> None:
+    """A worker's main function: read the pickled coder, then write a result for each note."""
+
+    def write(line: str) -> None:
+        results.write(f"{line}\n".encode())
+        results.flush()
+
+    coder: Coder = pickle.load(notes)
+    coder.code("Has gout.")  # loads what is loaded on first use, before any note waits for it
+    write(json.dumps(coder.signature))
+    for result in coder.stream((Note(*json.loads(line)) for line in notes), jobs=1):
+        write(result.model_dump_json())

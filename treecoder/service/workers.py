@@ -3,24 +3,18 @@
 `ProcessPoolExecutor` would fail every caller's job when one process dies.
 """
 
-import gc
-import os
 import pickle
 import signal
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from subprocess import PIPE, Popen
-from typing import IO, Any, cast
+from typing import Any, BinaryIO, cast
 
 from joblib import cpu_count
 
-from treecoder.collector import OBJECTS_A_COLLECTION
 from treecoder.errors import SetupError
-from treecoder.runs.processes import ONE_THREAD
+from treecoder.runs.interpreters import Interpreter
 from treecoder.runs.threads import notes_at_once
 from treecoder.service.coders import Coders
 from treecoder.service.failures import Refusal, log
@@ -57,7 +51,7 @@ class Workers:
         for threads in (self._threads, self._quick_thread):
             threads.shutdown(cancel_futures=True)
         for process in self._processes:
-            process.close()
+            process.child.close()
 
     def _in_a_process(self, job: Job) -> bytes | Refusal:
         process = self._idle.get()
@@ -68,7 +62,7 @@ class Workers:
 
 
 class _Process:
-    """It exits when its input closes, so it cannot outlive the service."""
+    """A worker that runs one job at a time, and is replaced if it dies."""
 
     def __init__(self, build: Callable[[], Coders]) -> None:
         self._build = build
@@ -83,44 +77,21 @@ class _Process:
         """A job gets a second try, since the process may have died of something else."""
         for _ in range(2):
             try:
-                _send(job, self._jobs)
-                return cast(bytes | Refusal, pickle.load(self._answers))
-            except (OSError, ValueError, EOFError, pickle.UnpicklingError):  # ValueError: it could not be restarted
-                self.close()
-                log.error("A worker process ended with status %s. Starting another.", self._child.returncode)
+                self.child.send(pickle.dumps(job))
+                return cast(bytes | Refusal, pickle.load(self.child.output))
+            except (OSError, ValueError, EOFError, pickle.UnpicklingError):  # ValueError: its last restart failed
+                log.error("A worker process ended with status %s. Starting another.", self.child.close())
                 self._start()
         return Refusal(500, "The process that was coding this request died, twice.")
 
-    def close(self) -> None:
-        self._child.kill()
-        self._child.wait()
-        for pipe in (self._jobs, self._answers):
-            with suppress(OSError):
-                pipe.close()
-
     def _start(self) -> None:
-        self._child = Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import work; work()"],
-            stdin=PIPE,
-            stdout=PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the service to handle
-        )
-        self._jobs, self._answers = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
-        _send(self._build, self._jobs)
+        self.child = Interpreter(_work, shows_errors=True)
+        self.child.send(pickle.dumps(self._build))
 
 
-def _send(message: object, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def work() -> None:
-    """What a worker process runs."""
+def _work(jobs: BinaryIO, answers: BinaryIO) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process, and this one has jobs to finish
-    gc.set_threshold(OBJECTS_A_COLLECTION)
-    with suppress(EOFError, BrokenPipeError), os.fdopen(os.dup(sys.stdout.fileno()), "wb") as answers:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for an answer
-        coders = pickle.load(sys.stdin.buffer)()
-        while True:
-            _send(attempt(pickle.load(sys.stdin.buffer), coders), answers)
+    coders = pickle.load(jobs)()
+    while True:
+        answers.write(pickle.dumps(attempt(pickle.load(jobs), coders)))
+        answers.flush()
