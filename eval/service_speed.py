@@ -1,11 +1,11 @@
 """The notes a second of `treecoder serve` on loopback, beside `treecoder code`, and the service's memory.
 
-    python eval/service_speed.py --data DIR [--notes 3000] [--rounds 3] [--requests 10000]
+    python eval/service_speed.py --data DIR [--notes 3000] [--rounds 3] [--requests 10000] [--mixed]
 
 Speed: both code the same notes on all cores, in turn, and each round starts both anew. The command's time is less that
 of a run on one note, and the service's starts once it is listening. This script is the client, on the same cores.
-Memory: the resident size of the service and its workers, while every request has a text of its own, and the profile,
-date and age vary. It reads /proc, so it needs Linux.
+Memory: the resident size of the service and its workers, while every request has a text of its own. The sum counts
+shared pages more than once. It reads /proc, so it needs Linux.
 """
 
 import json
@@ -20,7 +20,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 
-from common import arguments, measure, treecoder
+from common import arguments, measure, print_heading, print_row, treecoder
 from runs_common import texts, write_corpus
 from support.service import Service, serving
 
@@ -33,16 +33,17 @@ def main() -> None:
     parser.add_argument("--notes", type=int, default=3000, help="in each timed run")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--requests", type=int, default=10_000, help="in the run that measures memory")
+    parser.add_argument("--mixed", action="store_true", help="there, use three profiles and two releases")
     args = parser.parse_args()
     notes = texts(args.data, max(args.notes, args.requests))
     if args.rounds:
         speed(notes, args.notes, args.rounds)
     if args.requests:
-        memory(notes, args.requests)
+        memory(notes, args.requests, args.mixed)
 
 
 def speed(notes: list[str], count: int, rounds: int) -> None:
-    print(f"{'Round':<7}{'code: notes/s':>14}{'CPU ms':>8}{'serve: notes/s':>16}{'CPU ms':>8}{'Share':>7}")
+    print_heading("Round", "code: notes a second", "CPU ms a note", "serve: notes a second", "CPU ms a note", "Share")
     shares = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -60,29 +61,30 @@ def speed(notes: list[str], count: int, rounds: int) -> None:
                 raise SystemExit("The service and the command gave different codes, so the figures are void.")
             batch_seconds, batch_cpu = batch.seconds - start_up.seconds, batch.cpu_seconds - start_up.cpu_seconds
             shares.append(batch_seconds / seconds)
-            print(
-                f"{number:<7}{count / batch_seconds:>14.0f}{1e3 * batch_cpu / count:>8.1f}"
-                f"{count / seconds:>16.0f}{1e3 * cpu / count:>8.1f}{shares[-1]:>7.0%}",
-                flush=True,
-            )
+            of_batch = round(count / batch_seconds), f"{1e3 * batch_cpu / count:.1f}"
+            print_row(number, *of_batch, round(count / seconds), f"{1e3 * cpu / count:.1f}", f"{shares[-1]:.0%}")
     print(f"Median share: {median(shares):.0%}\n")
 
 
-def memory(notes: list[str], count: int) -> None:
+def memory(notes: list[str], count: int, is_mixed: bool) -> None:
     def body(number: int) -> bytes:
-        day = date(2026, 4, 1) + timedelta(number % 541)  # two releases
-        fields = {"profile": ("inpatient", "outpatient")[number % 2], "date": str(day), "age": 18 + number % 70}
-        if number % 10 == 0:  # with no date, since it takes minutes to embed each release's terms
-            fields = {"profile": "mentions"}
-        return json.dumps({"text": f"Visit {number}.\n{notes[number % len(notes)]}", **fields}).encode()
+        text = f"Visit {number}.\n{notes[number % len(notes)]}"
+        return json.dumps({"text": text, "age": 18 + number % 70, **(mixture(number) if is_mixed else {})}).encode()
 
-    print(f"{len(notes):,} different notes\n{'Requests':>8}{'MB in all':>11}  MB of each process")
+    print(f"{len(notes):,} different notes")
+    print_heading("Requests", "MB in all", "MB of each process")
     step = count // CHECKPOINTS
     with serving() as service:
         for done in range(0, count + 1, step):
             post(service, map(body, range(max(0, done - step), done)))
             sizes = [int(status[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6 for status in statuses(service)]
-            print(f"{done:>8}{sum(sizes):>11.0f}  {' '.join(f'{size:.0f}' for size in sizes)}", flush=True)
+            print_row(done, round(sum(sizes)), " ".join(f"{size:.0f}" for size in sizes))
+
+
+def mixture(number: int) -> dict[str, str]:
+    if number % 10 == 0:  # with no date, since it takes minutes to embed each release's terms
+        return {"profile": "mentions"}
+    return {"profile": ("inpatient", "outpatient")[number % 2], "date": str(date(2026, 4, 1) + timedelta(number % 541))}
 
 
 def post(service: Service, bodies: Iterable[bytes]) -> list[bytes]:
