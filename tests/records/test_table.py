@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from treecoder.errors import InputError, SettingsError
 from treecoder.records import Columns, read_records
+from treecoder.records.numbers import read_number
 from treecoder.records.sequences import name_sequence
 from treecoder.records.table import expand, split_cell
 
@@ -38,6 +39,23 @@ def test_a_table_is_read_however_it_was_saved(read, text):
     assert records.lists == {"dx02..dx03": [["4280", "486"], []]}
     assert records.categories == {"sex": [["f"], ["m"]]}
     assert records.numbers["age"][0] == 70.5 and math.isnan(records.numbers["age"][1])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("1,234", "$1,234,567.5"), ("1.234", "1.234.567,5 €"), ("1 234", "1'234'567.5"), ("1234", "1,2345675E+06")],
+)
+def test_one_number_shows_what_the_marks_in_another_mean(read, cells):
+    records = read('id,cost\na,"{}"\nb,"{}"\n'.format(*cells), Columns(numbers=["cost"]))
+    assert records.numbers["cost"].tolist() == [1234, 1234567.5]
+
+
+@given(st.text(alphabet="0129.,-+e $'"), st.sets(st.sampled_from(".,")))
+def test_a_number_is_finite_or_refused_with_a_cure(cell, marks):
+    try:
+        assert math.isfinite(read_number(cell, marks))
+    except ValueError as error:
+        assert str(error).startswith(("is not a plain number", "has a comma"))
 
 
 def test_a_point_that_an_export_added_is_not_part_of_the_code(read):
@@ -79,6 +97,7 @@ def test_rows_of_an_exam_become_one_record(read):
         ("id,age,sex,dx01,dx02\na,1,f,486,\n", "no column named dx03"),
         (HEADER, "no rows"),
         (HEADER + "a,1,f,486,,\nb,Smith,f,486,,\n", "line 3: age is not a plain number"),
+        (HEADER + "a,7 5,f,486,,\n", "not a plain number"),
         (HEADER + "a,inf,f,486,,\n", "not a plain number"),
         (HEADER + 'a,"1,234",f,486,,\n', "thousands or decimals"),
         (HEADER + "a,1,f,486,,,surplus\n", "more cells than columns"),

@@ -31,7 +31,7 @@ COMMANDS = {
     "prompts": "copy the prompt templates out for editing",
     "export": "write prompts with the gold's answers, for fine-tuning",
     "plm-icd": "train and run the PLM-ICD baseline",
-    "records": "predict codes from structured records",
+    "records": "predict codes or funding shares from structured records",
 }
 
 

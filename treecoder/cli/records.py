@@ -1,4 +1,4 @@
-"""`treecoder records train|predict|audit|embed|nearest|vectors|projector`."""
+"""`treecoder records train|predict|audit|embed|nearest|vectors|projector|forecast`."""
 
 import argparse
 import json
@@ -53,9 +53,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     projector = action("projector", _projector, "export for the TensorFlow Embedding Projector", "embeddings")
 
+    forecast = action("forecast", _forecast, "estimate each area's share of a yearly total, such as spending", "table")
+    forecast("--area", required=True, metavar="COLUMN", help="the province, region or country")
+    forecast("--time", required=True, metavar="COLUMN", help="the year, written like 2019, 2019-20 or 2019-04-01")
+    forecast("--target", required=True, metavar="COLUMN", help="the amount; rows where it is empty are estimated")
+    forecast(
+        "--numbers", required=True, help="the inputs; the one named population, or else the first, is that", **names
+    )
+    forecast("--model", help="last, population, linear, network or lstm (default: the best on the table's history)")
+    forecast(
+        "--plots", type=Path, metavar="FOLDER", help="draw lines by area, a heat map, and estimated against actual"
+    )
+    forecast("-o", "--output", type=Path, required=True, help="a CSV file of area, time and share")
+
     for add in (train, embed):
         add("--id", "--id-column", help="the column that names a record (default: id or the like, else its number)")
         add("--encounter", help="rows with the same value in this column are one record")
+    for add in (train, embed, forecast):
         add("--missing", **names | {"metavar": "VALUES"}, help="values that mean blank, as in --missing=-9,-7")
         add("--seed", type=int, default=0, help="(default: 0)")
     for add in (train, embed, projector):
@@ -67,10 +81,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     output = getattr(args, "output", None)
     if output and args.action in (_train, _embed, _projector):
-        if not next(filter(Path.exists, [output, *output.parents])).is_dir():
-            raise InputError(f"{output} cannot be a folder, for a file is in the way. Choose another name.")
+        _check_folder(output)
     elif output:
-        check_replaceable(output, b'{"id":"', "an earlier output")
+        check_replaceable(output, b"area,time,share\n" if args.action is _forecast else b'{"id":"', "an earlier output")
         if output.exists() and output.samefile(args.table):
             raise InputError(f"{output} is the table being read. Choose another name.")
     args.action(args)
@@ -130,6 +143,22 @@ def _vectors(args: argparse.Namespace) -> None:
 
 def _projector(args: argparse.Namespace) -> None:
     records.CodeEmbeddings.load(args.embeddings).export(args.output)
+
+
+def _forecast(args: argparse.Namespace) -> None:
+    if args.plots:
+        _check_folder(args.plots)
+    options = {name: getattr(args, name) for name in ("area", "time", "target", "numbers", "model", "missing", "seed")}
+    forecast = records.forecast(args.table, **options)
+    forecast.save(args.output)
+    if args.plots:
+        forecast.draw(args.plots)
+    _write(None, [forecast.as_text()])
+
+
+def _check_folder(folder: Path) -> None:
+    if not next(filter(Path.exists, [folder, *folder.parents])).is_dir():
+        raise InputError(f"{folder} cannot be a folder, for a file is in the way. Choose another name.")
 
 
 def _names(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Codes from structured records. Names are imported on first use, so that torch is loaded only when needed."""
+"""Models of structured records. Names are imported on first use, so that torch is loaded only when needed."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,13 +7,21 @@ from treecoder.errors import needs_extra
 
 if TYPE_CHECKING:
     from treecoder.records.embeddings import CodeEmbeddings
+    from treecoder.records.forecasting import forecast
     from treecoder.records.model import RecordModel
     from treecoder.records.table import Columns, read_records
     from treecoder.records.training import train
 
-__all__ = ["CodeEmbeddings", "Columns", "RecordModel", "read_records", "train"]
+__all__ = ["CodeEmbeddings", "Columns", "RecordModel", "forecast", "read_records", "train"]
 
-_MODULES = dict(zip(__all__, ["embeddings", "table", "model", "table", "training"], strict=True))
+_MODULES = {
+    "CodeEmbeddings": "embeddings",
+    "Columns": "table",
+    "RecordModel": "model",
+    "forecast": "forecasting",
+    "read_records": "table",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

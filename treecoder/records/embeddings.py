@@ -111,7 +111,8 @@ def _skip_gram(lineages: csr_array, together: csr_array, dimensions: int, seed: 
     """Fit a full softmax to the counts of pairs, so that the time depends on the codes and not on the encounters."""
     import torch
 
-    from treecoder.records.network import SparseLinear, batches, seeded
+    from treecoder.records.loop import batches, seeded
+    from treecoder.records.network import SparseLinear
 
     count, predicted = together.shape
     steps = max(_PASSES * count // _BATCH, _LEAST_STEPS)

@@ -13,8 +13,9 @@ from pydantic import BaseModel
 from treecoder.audit import Audit, compare
 from treecoder.errors import InputError
 from treecoder.records.features import Features, outputs
+from treecoder.records.loop import batches
 from treecoder.records.metrics import TOP, Metrics, Scores, best, chosen, measure
-from treecoder.records.network import BATCH, RecordNetwork, Shape, batches
+from treecoder.records.network import BATCH, RecordNetwork, Shape
 from treecoder.records.stored import restore, store
 from treecoder.records.table import Columns, Records, read_records
 from treecoder.records.vocabulary import plain

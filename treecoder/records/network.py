@@ -1,20 +1,16 @@
-"""The feed-forward and GRU networks, and the loop that trains them."""
+"""The feed-forward and GRU networks that give a record its codes."""
 
-import copy
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from treecoder.records.features import Inputs
+from treecoder.records.loop import descend
 from treecoder.records.vocabulary import Encoded
 
 HIDDEN = 384
@@ -105,31 +101,18 @@ def loss(logits: Tensor, truth: csr_array, single: bool) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum") / len(wanted)
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        yield
-
-
-def batches(rows: NDArray[np.int64], size: int) -> list[NDArray[np.int64]]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
-
-
 def epochs(inputs: Inputs, truth: csr_array, single: bool, gru: bool) -> Iterator[RecordNetwork]:
-    """Train without end. After each epoch, give the running average of the weights, which is the better model."""
+    """A new network after each epoch of training, without end."""
     count, outputs = truth.shape
     nodes = [tokens.places.shape[1] for tokens in inputs.lists]
     network = RecordNetwork(Shape(inputs.bag.shape[1], inputs.context.shape[1], nodes, outputs, gru))
     network.out.bias.data = torch.from_numpy((truth.sum(axis=0) + 1) / (count + 2)).float().logit()
-    average = copy.deepcopy(network).eval().requires_grad_(False)
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     size = min(max(count // 50, 8), BATCH)
-    update_average = get_ema_multi_avg_fn(1 - size / count)
-    while True:
-        for rows in batches(torch.randperm(count).numpy(), size):
-            optimiser.zero_grad()
-            loss(network(inputs.take(rows)), truth[rows], single).backward()
-            optimiser.step()
-            update_average([*average.parameters()], [*network.parameters()], 0)
-        yield average
+    return descend(
+        network,
+        lambda rows: loss(network(inputs.take(rows)), truth[rows], single),
+        count,
+        size,
+        LEARNING_RATE,
+        WEIGHT_DECAY,
+    )

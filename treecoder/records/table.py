@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
-from math import isfinite, nan
+from math import nan
 from pathlib import Path
 from sys import intern
 from typing import Any, TypeVar
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from treecoder.corpus import Table
-from treecoder.corpus.codes import number_in
 from treecoder.corpus.tables import column_key
 from treecoder.errors import InputError, SettingsError
+from treecoder.records.numbers import decimal_marks, read_number
 from treecoder.records.sequences import name_sequences
 from treecoder.records.vocabulary import CODE, plain
 
@@ -31,7 +31,6 @@ _ID_NAMES = ("id", "encounter_id", "hadm_id", "stay_id", "visit_id", "exam_id", 
 _PATIENT_NAMES = ("patient_id", "subject_id", "person_id", "patient", "mrn")
 _BLANKS = {"", "-", ".", "?", "NA", "N/A", "#N/A", "NAN", "NULL"}
 _RANGE = re.compile(r"(.*?)(\d{1,4})\.\.\1(\d{1,4})")
-_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Columns(BaseModel, frozen=True, extra="forbid"):
@@ -123,7 +122,7 @@ def read_records(path: Path | str, columns: Columns) -> Records:
     table = Table(path, expect=[*required, columns.id, columns.patient, columns.encounter])
     id_column = columns.encounter or columns.id or table.find(*_ID_NAMES)
     patient_column = columns.patient or table.find(*_PATIENT_NAMES)
-    sheet = _Sheet(table, [*required, *filter(None, [id_column, patient_column])], columns)
+    sheet = Sheet(table, [*required, *filter(None, [id_column, patient_column])], columns)
 
     lists = {",".join(names): sheet.tokens(expand(names)) for names in columns.tokens}
     if columns.sequences:
@@ -143,22 +142,23 @@ def read_records(path: Path | str, columns: Columns) -> Records:
     )
 
 
-class _Sheet:
+class Sheet:
     """The named columns of a table in memory, with the rows that make up each record."""
 
     def __init__(self, table: Table, names: list[str], columns: Columns) -> None:
-        self._path = table.path
+        self.path = table.path
+        self._number_columns = expand([*columns.numbers, *columns.sequences])
         self._blanks = _BLANKS | {value.strip().upper() + point for value in columns.missing for point in ("", ".0")}
-        self._lines: list[int] = []
+        self.lines: list[int] = []
         rows: list[tuple[str, ...]] = []
         for line, cells, fault in table.scan(*map(table.column, names)):
             if fault or len(rows) == MAX_ROWS:
                 raise InputError(fault or f"{table.path} has more than {MAX_ROWS:,} rows. Split it.")
-            self._lines.append(line)
+            self.lines.append(line)
             rows.append(tuple(map(_text, cells)))
         if not rows:
             raise InputError(f"{table.path} has a header but no rows.")
-        self._cells = dict(zip(names, map(_without_points, zip(*rows, strict=True)), strict=True))
+        self.cells = dict(zip(names, map(_without_points, zip(*rows, strict=True)), strict=True))
         self._encounters = self._group(columns.encounter) if columns.encounter else None
 
     def joined(self, rows: Lists) -> Lists:
@@ -170,9 +170,9 @@ class _Sheet:
         def in_cell(cell: str) -> list[str]:
             return [token for token in split(cell) if token.upper() not in self._blanks]
 
-        rows: Lists = [[] for _ in self._lines]
+        rows: Lists = [[] for _ in self.lines]
         for name in names:
-            for row, cell in zip(rows, self._cells[name], strict=True):
+            for row, cell in zip(rows, self.cells[name], strict=True):
                 if cell:
                     row += in_cell(cell)
         return [_distinct(row) for row in self.joined(rows)]
@@ -181,23 +181,30 @@ class _Sheet:
         return [row[0] if row else "" for row in self.tokens([name] if name else [], lambda cell: [cell])]
 
     def numbers(self, name: str) -> NDArray[np.float64]:
-        cells, values = self._cells[name], {}
+        cells, values = self.cells[name], {}
         for cell in dict.fromkeys(cells):
             try:
-                values[cell] = nan if cell.upper() in self._blanks else _number(cell)
+                values[cell] = nan if cell.upper() in self._blanks else read_number(cell, self._decimal_marks)
             except ValueError as error:
-                raise InputError(f"{self._path}, line {self._lines[cells.index(cell)]}: {name} {error}") from None
+                raise self.error(cells.index(cell), f"{name} {error}") from None
         return np.array([values[cell] for cell in cells])
 
     def largest(self, name: str) -> NDArray[np.float64]:
         values = self.numbers(name)
         return np.array([np.fmax.reduce(values[group]) for group in self._encounters]) if self._encounters else values
 
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return decimal_marks({cell for name in self._number_columns for cell in self.cells[name]})
+
     def _group(self, name: str) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
-        for row, key in enumerate(self._cells[name]):
+        for row, key in enumerate(self.cells[name]):
             if key.upper() in self._blanks:
-                raise InputError(f"{self._path}, line {self._lines[row]}: {name} is empty. Fill it in on every row.")
+                raise self.error(row, f"{name} is empty. Fill it in on every row.")
             groups.setdefault(key, []).append(row)
         return list(groups.values())
 
@@ -217,12 +224,3 @@ def _without_points(cells: Sequence[str]) -> Sequence[str]:
 
 def _distinct(tokens: list[str]) -> list[str]:
     return list({plain(token): token for token in tokens}.values()) if len(tokens) > 1 else tokens
-
-
-def _number(text: str) -> float:
-    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
-        raise ValueError("has a comma that may mark thousands or decimals. Save the numbers without it.")
-    value = number_in(text)
-    if value is None or not isfinite(value):
-        raise ValueError("is not a plain number. Remove units and thousands marks, or name the value with --missing.")
-    return value

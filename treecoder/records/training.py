@@ -14,9 +14,10 @@ from scipy.sparse import csr_array
 from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.records.features import OTHER, Features, outputs
+from treecoder.records.loop import batches, seeded
 from treecoder.records.metrics import Metrics
 from treecoder.records.model import ModelDescription, RecordModel
-from treecoder.records.network import BATCH, RecordNetwork, batches, epochs, loss, seeded
+from treecoder.records.network import BATCH, RecordNetwork, epochs, loss
 from treecoder.records.table import Columns, Records
 from treecoder.records.vocabulary import indicators, plain, spellings
 from treecoder.threshold import best_threshold

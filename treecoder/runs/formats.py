@@ -61,10 +61,10 @@ def _write_table(results: Iterable[Result], file: BinaryIO, delimiter: str) -> N
     table = csv.DictWriter(codecs.getwriter("utf-8-sig")(file), _COLUMNS, delimiter=delimiter)
     table.writeheader()
     for row in chain.from_iterable(map(_rows, results)):
-        table.writerow({column: _as_text(cell) for column, cell in row.items()})
+        table.writerow({column: spreadsheet_text(cell) for column, cell in row.items()})
 
 
-def _as_text(cell: object) -> object:
+def spreadsheet_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
