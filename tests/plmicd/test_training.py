@@ -196,7 +196,7 @@ def test_the_rate_rises_then_falls():
     assert [rate_factor(step, 6, 0.34) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
 
 
-def test_with_no_end_in_sight_the_rate_rises_then_halves_at_each_stall():
+def test_without_a_number_of_epochs_the_rate_rises_then_halves_at_each_stall():
     from treecoder.plmicd.training import plateau_factor
 
     assert [plateau_factor(step, 2, []) for step in range(3)] == [0.5, 1, 1]

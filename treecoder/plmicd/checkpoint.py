@@ -1,4 +1,4 @@
-"""All that a stopped run needs to go on, in one file that is replaced whole."""
+"""The weights, optimiser and progress of an unfinished run, in one file that is replaced atomically."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -23,9 +23,9 @@ class State(BaseModel):
     scores: list[float] = []
     """Held-out micro-F1 after each epoch."""
     threshold: float = 0.5
-    """That of the best epoch."""
+    """The best epoch's threshold."""
     blind_f1: float = 0
-    """What the best epoch scores if every note is given its mean output."""
+    """The best epoch's micro-F1 if every note gets the mean of its scores. A collapsed model does no better."""
 
 
 def store(folder: Path, state: State, network: Module, optimizer: Optimizer) -> None:
@@ -51,6 +51,6 @@ def restore(folder: Path, run: str, network: Module, optimizer: Optimizer) -> St
     moments: dict[int, dict[str, Any]] = {}
     for key, values in tensors.items():
         index, name = key.split("/")
-        moments.setdefault(int(index), {})[name] = values.clone()  # lets go of the file, which is soon replaced
+        moments.setdefault(int(index), {})[name] = values.clone()  # a copy, since the mapped file is soon replaced
     optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return state

@@ -1,9 +1,10 @@
-"""A Hugging Face encoder, from its name or folder, and the way from a note to its tokens."""
+"""A Hugging Face encoder, from its name or folder, and its tokenizer."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -18,9 +19,11 @@ MAX_CHARACTERS = 1_000_000
 
 
 class Reader:
+    """Cleans a note and turns it into token ids."""
+
     def __init__(self, source: str | Path, preprocessing: Preprocessing) -> None:
-        with _loading(source):
-            self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False, cache_dir=home("models"))
+        with _loading(source) as options:
+            self.tokenizer = AutoTokenizer.from_pretrained(source, **options)
             if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
                 raise ValueError("its tokenizer's files are missing.")
         self._preprocessing = preprocessing
@@ -36,35 +39,34 @@ class Reader:
 
 
 def edin_words(text: str) -> str:
-    """Edin et al.'s cleaning: lower-case ASCII letters and digits, less each number that stands between spaces."""
+    """Edin et al.'s cleaning: lower-case ASCII letters and digits, without any number that stands between spaces."""
     spaced = re.sub(r"[^a-z0-9]+", " ", text.lower())
     return re.sub(r"(?<= )\d+ ", "", spaced).strip()
 
 
 def load_encoder(source: str | Path) -> PreTrainedModel:
-    with _loading(source):
-        encoder: PreTrainedModel = AutoModel.from_pretrained(
-            source, dtype=torch.float32, trust_remote_code=False, cache_dir=home("models")
-        )
+    with _loading(source) as options:
+        encoder: PreTrainedModel = AutoModel.from_pretrained(source, dtype=torch.float32, **options)
         if encoder.config.is_encoder_decoder:
             raise ValueError("it has a decoder too. Use one like BERT or RoBERTa.")
     return encoder
 
 
 def blank_encoder(source: str | Path) -> PreTrainedModel:
-    """The same layers with random weights."""
-    with _loading(source):
-        config = AutoConfig.from_pretrained(source, trust_remote_code=False, cache_dir=home("models"))
+    """The encoder's architecture with random weights, ready for saved ones."""
+    with _loading(source) as options:
+        config = AutoConfig.from_pretrained(source, **options)
         encoder: PreTrainedModel = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
     return encoder
 
 
 @contextmanager
-def _loading(source: str | Path) -> Iterator[None]:
+def _loading(source: str | Path) -> Iterator[dict[str, Any]]:
+    """Yield the options of `from_pretrained`, and turn its failures into one line."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # or it warns of each pre-training layer that PLM-ICD does not use
+    logging.set_verbosity_error()  # otherwise it warns of each pre-training layer that PLM-ICD does not use
     try:
-        yield
+        yield {"trust_remote_code": False, "cache_dir": home("models")}
     except (OSError, ValueError, SafetensorError) as error:
         raise SetupError(f"The encoder {source} cannot be loaded: {str(error).splitlines()[0]}") from error
     finally:

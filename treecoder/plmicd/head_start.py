@@ -1,4 +1,4 @@
-"""Starting weights with which a code can be learnt from one or two notes. The architecture stays as published."""
+"""Initial attention weights made from the codes' titles, so that a code can be learnt from one or two notes."""
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ _LOGIT_SPREAD = 0.6
 
 @torch.no_grad()
 def start_from_titles(network: PlmIcdNetwork, titles: list[Tensor], notes: list[Tensor], priors: Tensor) -> None:
-    """Make each label attend to, and score, the tokens that resemble its title. On `notes` it predicts its prior."""
+    """Point each label at the tokens that resemble its title, with a bias that gives its prior over `notes`."""
     network.eval()
     note_states = [network.states(tokens).float() for tokens in notes]
     sample = torch.cat([states[:: max(len(states) // 64, 1)] for states in note_states])

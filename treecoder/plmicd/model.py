@@ -26,10 +26,10 @@ WEIGHTS_FILE = "plm-icd.safetensors"
 
 
 class Card(BaseModel):
-    """What the weights mean. It is written last, so a folder that has one is whole."""
+    """A model's labels and settings. It is written last, so a folder that has one is complete."""
 
     format: Literal[1, 2] = 2
-    """Format 1 had only ICD-10-CM."""
+    """Format 1 has no `system`, and is ICD-10-CM."""
     encoder: str
     preprocessing: Preprocessing
     labels: list[str]
@@ -37,7 +37,7 @@ class Card(BaseModel):
     system: CodeSystem = "icd10"
     threshold: float = Field(default=0.5, ge=0, le=1)
     training: dict[str, Any] = {}
-    """The recipe and the held-out scores, for the record."""
+    """The recipe and the held-out scores. Predicting does not read them."""
 
 
 class PlmIcd:
@@ -52,7 +52,7 @@ class PlmIcd:
             file.write(save(self.network.state_dict()))
 
     def save_description(self, folder: Path) -> None:
-        """Write all that goes with the weights, so that the folder needs no download."""
+        """Write the encoder's configuration, the tokenizer and the card, so that loading needs no download."""
         self.network.encoder.config.save_pretrained(folder)
         self.reader.tokenizer.save_pretrained(folder)
         with replacing(folder / CARD_FILE) as file:
@@ -63,9 +63,9 @@ class PlmIcd:
         return torch.sigmoid(self.network.eval()(tokens)).cpu()
 
     def code_many(self, notes: Iterable[Note], runners_up: int = 0) -> Iterator[Result]:
-        """A result for each note. Its codes are the training set's, so it names no release."""
+        """A result for each note. It names no release, since the labels may be retired or not billable."""
         card = self.card
-        procedures = torch.tensor([is_procedure(label) for label in card.labels])
+        procedure_labels = torch.tensor([is_procedure(label) for label in card.labels])
         trees = Trees(card.system)
         signature = f"treecoder:{__version__}|model:plm-icd|encoder:{card.encoder}|threshold:{card.threshold:.4f}"
         for note in notes:
@@ -78,14 +78,14 @@ class PlmIcd:
             except InputError as error:
                 yield Result(id=note.id, complete=False, error=str(error), signature=signature)
                 continue
-            codes, near = self._best(scores, ~procedures, runners_up, trees)
-            done, nearly_done = self._best(scores, procedures, runners_up, trees)
+            codes, next_codes = self._best(scores, ~procedure_labels, runners_up, trees)
+            procedures, next_procedures = self._best(scores, procedure_labels, runners_up, trees)
             yield Result(
                 id=note.id,
                 codes=codes,
-                runners_up=near,
-                procedures=done,
-                procedure_runners_up=nearly_done,
+                runners_up=next_codes,
+                procedures=procedures,
+                procedure_runners_up=next_procedures,
                 signature=signature,
             )
 

@@ -22,7 +22,7 @@ class LabelAttention(nn.Module):
             nn.init.normal_(layer.weight, std=0.03)
 
     def forward(self, states: Tensor) -> Tensor:
-        """One note's token states, to a logit for each label."""
+        """A logit for each label, from one note's token states."""
         # The fused kernel never holds the labels-by-tokens matrix, which is gigabytes for a long note.
         queries, keys = self.second_linear.weight, torch.tanh(self.first_linear(states))
         pooled = scaled_dot_product_attention(queries[None, None], keys[None, None], states[None, None], scale=1.0)
@@ -37,7 +37,7 @@ class PlmIcdNetwork(nn.Module):
         self.attention = LabelAttention(encoder.config.hidden_size, labels)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """One note's token ids, to a logit for each label."""
+        """A logit for each label, from one note's token ids."""
         logits: Tensor = self.attention(self.states(tokens))
         return logits
 

@@ -31,7 +31,7 @@ _FEWEST_NOTES = 10
 _MOST_HELD_OUT = 2000
 _SAMPLE_NOTES = 32
 _WARM_UP_BASE = 3
-"""The epochs of which `warm_up` is a share, when their number is not fixed."""
+"""Without `--epochs`, `warm_up` is a share of this many epochs."""
 _SECONDS_BETWEEN_CHECKPOINTS = 600
 _LEAST_GAIN = 0.02
 """A model has collapsed unless its micro-F1 is this far above that of giving every note the same codes."""
@@ -55,7 +55,7 @@ def train(
         raise InputError(f"{folder} holds {holds}. Name a new folder.")
     torch.manual_seed(recipe.seed)
     reader = Reader(recipe.encoder, recipe.preprocessing)
-    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe, system).finish()
+    _Run(reader, _read_examples(reader, notes, gold, recipe), folder, recipe, system).train()
 
 
 def rate_factor(step: int, steps: int, warm_up: float) -> float:
@@ -118,7 +118,7 @@ class _Run:
         self.state = checkpoint.State(run=_fingerprint(examples, recipe))
         self.saved_at = time.monotonic()
 
-    def finish(self) -> None:
+    def train(self) -> None:
         self._start()
         _, baseline = self._tune(self.priors.expand(len(self.held_out), -1))
         say(
@@ -129,7 +129,7 @@ class _Run:
         try:
             while not self._done():
                 epoch = len(self.state.scores)
-                self._close_epoch(epoch, self._train_epoch(epoch))
+                self._score_epoch(epoch, self._train_epoch(epoch))
         except FloatingPointError:
             say(f"The loss stopped being a number in epoch {len(self.state.scores) + 1}, so training ends.")
         best, blind = max(self.state.scores, default=0), max(baseline, self.state.blind_f1)
@@ -205,7 +205,7 @@ class _Run:
         self.state.step += 1
         return mean
 
-    def _close_epoch(self, epoch: int, loss: float) -> None:
+    def _score_epoch(self, epoch: int, loss: float) -> None:
         examples = progress(self.held_out, "Scoring held-out notes", len(self.held_out))
         scores = torch.stack([self.model.probabilities(example.tokens) for example in examples])
         if scores.isnan().any():
@@ -220,6 +220,7 @@ class _Run:
         say(f"Epoch {epoch + 1}: loss {loss:.2f}, held-out micro-F1 {f1:.3f}")
 
     def _tune(self, scores: Tensor) -> tuple[float, float]:
+        """The best threshold for these scores of the held-out notes, and its micro-F1."""
         targets = torch.stack([self._targets(example) for example in self.held_out])
         return best_threshold(scores.numpy(), targets.numpy(), sum(len(example.codes) for example in self.held_out))
 
@@ -237,7 +238,7 @@ class _Run:
 
 
 def _fingerprint(examples: list[Example], recipe: Recipe) -> str:
-    """`patience` changes no update, so a resumed run may have another."""
+    """Identifies a run for resuming. `patience` is left out, since it only decides when to stop."""
     digest = hashlib.sha256(recipe.model_dump_json(exclude={"patience"}).encode())
     for example in examples:
         digest.update(example.tokens.numpy().tobytes() + repr(sorted(example.codes)).encode())

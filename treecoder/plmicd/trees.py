@@ -1,4 +1,4 @@
-"""Where a label's title comes from. All but ICD-10-CM's need tables that the user may not have added."""
+"""Looks labels up in their code system's tree. ICD-9-CM and ICD-10-PCS give None unless their tables were added."""
 
 from functools import cache
 
