@@ -1,6 +1,7 @@
 import json
 import random
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -14,18 +15,7 @@ from treecoder.cli import main
 real = pytest.mark.real
 
 PROCEDURES = {"0389": "3893", "41401": "3607", "486-": "9394", "71536": "8154", "V270": "7359", "5409": "4701"}
-EXAMPLE = [
-    "--target",
-    "dx01",
-    "--numbers",
-    "age",
-    "--categories",
-    "sex",
-    "--tokens",
-    "dx02,dx03",
-    "--tokens",
-    "pc01,pc02",
-]
+EXAMPLE = shlex.split("--target dx01 --numbers age --categories sex --tokens dx02,dx03 --tokens pc01,pc02")
 HEADER = "age,sex,dx02,dx03,pc01,pc02"
 
 
@@ -101,6 +91,22 @@ def test_the_same_seed_gives_the_same_model(model, tmp_path):
     first, second = map(records.RecordModel.load, (model, tmp_path))
     stays = first.read(model.parent / "stays.csv")
     assert list(first.predict(stays)) == list(second.predict(stays))
+
+
+@real
+def test_a_large_table_ends_by_learning_from_its_held_out_records(tmp_path, monkeypatch):
+    from treecoder.records import training
+
+    monkeypatch.setattr(training, "_LARGE", 100)
+    rows = [f"{code},{procedure}" for code, procedure in PROCEDURES.items()] * 50
+    held_out, *_ = training.split([str(row + 1) for row in range(len(rows))], [0.2, 0.1], seed=0)
+    for row in held_out:
+        rows[row] = "650,7569"
+    (tmp_path / "stays.csv").write_text("\n".join(["dx01,pc01", *rows]))
+    columns = records.Columns(target=["dx01"], tokens=[["pc01"]])
+    stays = records.read_records(tmp_path / "stays.csv", columns)
+    model, report = records.train(stays, columns, network="feedforward")
+    assert report.metrics.accuracy == 0 and model.evaluate(stays).accuracy == 1
 
 
 @real

@@ -39,8 +39,8 @@ def test_icd10cm_codes_climb_the_tree_and_others_their_spelling():
 
 def test_an_unseen_code_is_encoded_as_its_ancestors():
     vocabulary = Vocabulary.fit([["4280", "4281"], ["4280"]], at_least=2)
-    places = vocabulary.encode([["42899"], [], ["x"]]).take(np.array([2, 0])).places
-    assert [{vocabulary.nodes[i] for i in row.indices} for row in places] == [{ROOT}, {"428", "42", "4", ROOT}]
+    occurrences = vocabulary.encode([["42899"], [], ["x"]]).take(np.array([2, 0])).occurrences
+    assert [{vocabulary.nodes[i] for i in row.indices} for row in occurrences] == [{ROOT}, {"428", "42", "4", ROOT}]
     assert vocabulary.unseen_share([["4280", "4281"]]) == 0.5
 
 

@@ -37,7 +37,7 @@ class EmbeddingsDescription(BaseModel):
 
 
 class CodeEmbeddings:
-    """A code's vector is the sum of a part of its own and one for each ancestor, so any code has one."""
+    """A code's vector is the sum of learnt parts, its own and its ancestors', so an unseen code has a vector too."""
 
     def __init__(self, description: EmbeddingsDescription, parts: Vectors) -> None:
         self.description = description
@@ -58,7 +58,7 @@ class CodeEmbeddings:
         has = indicators((map(plain, codes) for codes in encounters), {code: i for i, code in enumerate(written)})
         together = csr_array(has.T @ has[:, :_PREDICTED_CODES])
         together.setdiag(0)
-        parts = _skip_gram(vocabulary.encode([list(written)]).places, together, dimensions, seed)
+        parts = _skip_gram(vocabulary.encode([list(written)]).occurrences, together, dimensions, seed)
         return cls(EmbeddingsDescription(columns=columns, vocabulary=vocabulary, codes=list(written.values())), parts)
 
     @classmethod
@@ -70,16 +70,16 @@ class CodeEmbeddings:
         store(Path(folder, FILE), self.description, {"parts": self._parts})
 
     def vectors(self, codes: Sequence[str]) -> Vectors:
-        return np.asarray(self.description.vocabulary.encode([codes]).places @ self._parts)
+        return np.asarray(self.description.vocabulary.encode([codes]).occurrences @ self._parts)
 
     def encounters(self, encounters: Sequence[Sequence[str]], pooling: Literal["sum", "max"] = "sum") -> Vectors:
         """A vector for each encounter; zeros for one without codes."""
-        owners, places = self.description.vocabulary.encode(encounters)
+        members, occurrences = self.description.vocabulary.encode(encounters)
         if pooling == "sum":
-            return np.asarray(owners @ places @ self._parts)
+            return np.asarray(members @ occurrences @ self._parts)
         pooled = np.zeros((len(encounters), self._parts.shape[1]), np.float32)
-        filled = np.diff(owners.indptr) > 0
-        pooled[filled] = np.maximum.reduceat(places @ self._parts, owners.indptr[:-1][filled])
+        filled = np.diff(members.indptr) > 0
+        pooled[filled] = np.maximum.reduceat(occurrences @ self._parts, members.indptr[:-1][filled])
         return pooled
 
     def nearest(self, code: str, count: int = 10) -> list[tuple[str, float]]:
@@ -108,7 +108,7 @@ class CodeEmbeddings:
 
 
 def _skip_gram(lineages: csr_array, together: csr_array, dimensions: int, seed: int) -> Vectors:
-    """Fit a full softmax to the counts of pairs, so that the time depends on the codes and not on the encounters."""
+    """Skip-gram, fitted to the counts of pairs of codes, so that more encounters take no more time."""
     import torch
 
     from treecoder.records.loop import batches, seeded

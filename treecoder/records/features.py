@@ -12,6 +12,7 @@ from treecoder.records.table import Records
 from treecoder.records.vocabulary import Encoded, Vocabulary, indicators, plain
 
 OTHER = ""
+"""The class of every code that is too rare to learn."""
 
 _KNOTS = 12
 _SEEN_AT_LEAST = 3
@@ -21,10 +22,10 @@ class Inputs(NamedTuple):
     context: csr_array
     """Numbers and categories, which condition the GRU."""
     bag: csr_array
-    """The context, then each list's tokens as a whole and its first token alone."""
+    """The context, each list as a bag of tokens, and each list's first token."""
     lists: list[Encoded]
     listed: list[csr_array]
-    """For each list, the target's codes that stand in it."""
+    """For each list, which of the codes to predict already appear in it."""
 
     def take(self, rows: NDArray[np.int64]) -> "Inputs":
         lists = [tokens.take(rows) for tokens in self.lists]
@@ -32,7 +33,7 @@ class Inputs(NamedTuple):
 
 
 class Features(BaseModel):
-    """What was learnt about each input from the training rows."""
+    """What was learnt about each input from the training table."""
 
     knots: dict[str, list[float]]
     categories: dict[str, Vocabulary]
@@ -42,7 +43,9 @@ class Features(BaseModel):
     def fit(cls, records: Records) -> Self:
         return cls(
             knots={name: _quantiles(values) for name, values in records.numbers.items()},
-            categories={name: Vocabulary.fit(rows, _SEEN_AT_LEAST, True) for name, rows in records.categories.items()},
+            categories={
+                name: Vocabulary.fit(rows, _SEEN_AT_LEAST, flat=True) for name, rows in records.categories.items()
+            },
             lists={name: Vocabulary.fit(rows, _SEEN_AT_LEAST) for name, rows in records.lists.items()},
         )
 
@@ -53,22 +56,22 @@ class Features(BaseModel):
 
     def encode(self, records: Records, codes: dict[str, int]) -> Inputs:
         context = [csr_array(np.ones((len(records), 1), np.float32))]
-        context += [_between(records.numbers[name], knots) for name, knots in self.knots.items()]
-        context += [_whole(known.encode(records.categories[name])) for name, known in self.categories.items()]
+        context += [_piecewise(records.numbers[name], knots) for name, knots in self.knots.items()]
+        context += [_counts(known.encode(records.categories[name])) for name, known in self.categories.items()]
         lists = [known.encode(records.lists[name]) for name, known in self.lists.items()]
-        firsts = [_whole(known.encode([row[:1] for row in records.lists[name]])) for name, known in self.lists.items()]
+        firsts = [_counts(known.encode([row[:1] for row in records.lists[name]])) for name, known in self.lists.items()]
         listed = [indicators((map(plain, row) for row in records.lists[name]), codes) for name in self.lists]
-        return Inputs(hstack(context, "csr"), hstack([*context, *map(_whole, lists), *firsts], "csr"), lists, listed)
+        return Inputs(hstack(context, "csr"), hstack([*context, *map(_counts, lists), *firsts], "csr"), lists, listed)
 
 
 def outputs(codes: Iterable[str]) -> dict[str, int]:
-    """The network's output for each plain code. The last stands for any other, so that the rest are not inflated."""
+    """Each plain code's column in the output. The last is `OTHER`, without which rare codes would inflate the rest."""
     return {code: column for column, code in enumerate([*codes, OTHER])}
 
 
-def _whole(tokens: Encoded) -> csr_array:
-    """Counts of nodes, damped so that the ancestors that most tokens share do not drown the rest."""
-    return (tokens.owners @ tokens.places).sqrt()
+def _counts(tokens: Encoded) -> csr_array:
+    """The square root of each node's count in each list. Plain counts would be dominated by common ancestors."""
+    return (tokens.members @ tokens.occurrences).sqrt()
 
 
 def _quantiles(values: NDArray[np.float64]) -> list[float]:
@@ -76,8 +79,8 @@ def _quantiles(values: NDArray[np.float64]) -> list[float]:
     return np.unique(np.quantile(present, np.linspace(0, 1, _KNOTS))).tolist() if len(present) else [0.0]
 
 
-def _between(values: NDArray[np.float64], knots: list[float]) -> csr_array:
-    """Share each value between its two nearest knots, so that outliers are harmless and a blank has no weight."""
+def _piecewise(values: NDArray[np.float64], knots: list[float]) -> csr_array:
+    """Piecewise-linear encoding: a value splits a weight of one between its two nearest knots. A blank is all zeros."""
     position = np.interp(values, knots, np.arange(len(knots)))
     shares = np.maximum(1 - abs(position[:, None] - np.arange(len(knots))), 0)
     return csr_array(np.nan_to_num(shares).astype(np.float32))

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 N = TypeVar("N", bound=nn.Module)
 Rows = NDArray[np.int64]
+
+_STEPS_BETWEEN_AVERAGES = 5
 
 
 @contextmanager
@@ -31,15 +32,17 @@ def descend(
 ) -> Iterator[N]:
     """Train on `count` rows in shuffled batches of `size`, without end.
 
-    After each epoch it yields the running average of that epoch's weights, which predicts better than the last ones.
+    After each epoch it yields a running average of the weights, which predicts better than the last ones.
     """
     average = copy.deepcopy(network).eval().requires_grad_(False)
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
-    update_average = get_ema_multi_avg_fn(1 - size / count)
+    network.train().requires_grad_(True)
     while True:
-        for rows in batches(torch.randperm(count).numpy(), size):
-            optimiser.zero_grad()
-            loss(rows).backward()
-            optimiser.step()
-            update_average([*average.parameters()], [*network.parameters()], 0)
+        for stretch in batches(torch.randperm(count).numpy(), size * _STEPS_BETWEEN_AVERAGES):
+            for rows in batches(stretch, size):
+                optimiser.zero_grad()
+                loss(rows).backward()
+                optimiser.step()
+            for mean, weight in zip(average.parameters(), network.parameters(), strict=True):
+                mean.lerp_(weight.detach(), len(stretch) / count)
         yield average

@@ -23,7 +23,7 @@ class Metrics(BaseModel):
     micro_recall: float
     micro_f1: float
     auroc: float | None
-    """The mean over the codes that some records have and others lack."""
+    """The mean over codes, leaving out any that all records have or all lack."""
     ranking_loss: float | None
     """The share of pairs of a true and a false code that are in the wrong order, averaged over records."""
 

@@ -22,8 +22,8 @@ from treecoder.records.vocabulary import plain
 
 FILE = "model.safetensors"
 
-_SURE, _DOUBT = 0.5, 0.05
-_MUCH_UNSEEN = 0.2
+_MISSING_FROM, _UNSUPPORTED_BELOW = 0.5, 0.05
+_UNSEEN_TO_WARN = 0.2
 
 
 class ScoredCode(BaseModel):
@@ -40,7 +40,7 @@ class RecordPrediction(BaseModel):
 
 
 class ModelDescription(BaseModel):
-    """All of a model but its weights."""
+    """Everything that a saved model holds besides its weights."""
 
     columns: Columns
     features: Features
@@ -76,7 +76,7 @@ class RecordModel:
         unneeded: dict[str, object] = {"patient": None} if target else {"patient": None, "target": []}
         records = read_records(path, self.description.columns.model_copy(update=unneeded))
         for name, share in self.description.features.unseen(records).items():
-            if share > _MUCH_UNSEEN:
+            if share > _UNSEEN_TO_WARN:
                 getLogger(__name__).warning(f"{share:.0%} of the values in {name} are new to the model.")
         return records
 
@@ -97,20 +97,20 @@ class RecordModel:
                 yield RecordPrediction(id=next(ids), codes=found)
 
     def audit(self, records: Records) -> Iterator[Audit]:
-        """Set each record's entered codes against the scores. A code that the model never learnt is not judged."""
+        """Compare each record's entered codes with the scores. A code that the model never learnt is not judged."""
         codes, threshold = self.description.codes, self.description.threshold
         known = dict(zip(self._codes, codes, strict=True))
         rows = chain.from_iterable(self.scores(records))
         for id, entered, row in zip(records.ids, records.targets, rows, strict=True):
-            # Many codes share a single target's probability, so one in the top five is never doubted.
-            doubt = min(_DOUBT, threshold or float(np.sort(row)[-TOP:][0]))
+            # A single target's scores sum to one and so run low: a code in the top five is never unsupported.
+            doubt = min(_UNSUPPORTED_BELOW, threshold or float(np.sort(row)[-TOP:][0]))
             judged = [known[key] for key in map(plain, entered) if key in known]
             unknown = ", ".join(code for code in entered if plain(code) not in known)
             yield Audit(
                 id=id,
                 assigned=[known.get(plain(code), code) for code in entered],
                 problems=compare(
-                    judged, dict(zip(codes, row.tolist(), strict=True)), max(_SURE, threshold or 0), doubt
+                    judged, dict(zip(codes, row.tolist(), strict=True)), max(_MISSING_FROM, threshold or 0), doubt
                 ),
                 complete=not unknown,
                 error=f"The model has not learnt {unknown}." if unknown else None,

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from treecoder.records.features import Inputs
-from treecoder.records.loop import descend
+from treecoder.records.loop import Rows, descend
 from treecoder.records.vocabulary import Encoded
 
 HIDDEN = 384
@@ -22,7 +22,7 @@ LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.3
 SPREAD = 0.02
 BATCH = 512
-LISTED_GAIN = 10  # lets a lone weight reach its size within an epoch
+LISTED_GAIN = 10  # Adam moves a weight by about the rate at each step, which is too slow for the `listed` weights
 
 
 class Shape(NamedTuple):
@@ -60,14 +60,14 @@ class ListReader(nn.Module):
 
     def forward(self, tokens: Encoded, context: csr_array) -> Tensor:
         state = self.start.times(context).tanh()
-        ends = torch.from_numpy(tokens.owners.indptr).long()
+        ends = torch.from_numpy(tokens.members.indptr).long()
         filled = ends.diff().nonzero()[:, 0]
         if len(filled):
-            # Lists put what matters most first, so they are read backwards.
+            # A GRU remembers its last input best, and a list starts with its main token, so it is read backwards.
             lengths = ends.diff()[filled]
             backwards = ends[1:][filled] - 1 - torch.arange(int(lengths.max()))[:, None]
             order = pack_padded_sequence(backwards, lengths, enforce_sorted=False)
-            steps = order._replace(data=self.embed.times(tokens.places[order.data.numpy()]))
+            steps = order._replace(data=self.embed.times(tokens.occurrences[order.data.numpy()]))
             state = state.index_copy(0, filled, self.gru(steps, state[filled][None])[1][0])
         return self.out.forward(state)
 
@@ -89,8 +89,9 @@ class RecordNetwork(nn.Module):
             hidden = hidden + reader(tokens, inputs.context)
         logits = self.out.forward(functional.dropout(hidden.relu(), DROPOUT, self.training))
         for weight, codes in zip(self.listed, inputs.listed, strict=True):
-            if codes.nnz:  # one weight learns for all codes that, say, a secondary diagnosis is not the principal
-                logits = logits + LISTED_GAIN * weight * torch.from_numpy(codes.toarray())
+            # One weight serves all codes: it learns, say, that a secondary diagnosis is not also the principal one.
+            cells = tuple(torch.from_numpy(index).long() for index in codes.nonzero())
+            logits.index_put_(cells, LISTED_GAIN * weight, accumulate=True)
         return logits
 
 
@@ -101,18 +102,18 @@ def loss(logits: Tensor, truth: csr_array, single: bool) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum") / len(wanted)
 
 
-def epochs(inputs: Inputs, truth: csr_array, single: bool, gru: bool) -> Iterator[RecordNetwork]:
-    """A new network after each epoch of training, without end."""
+def new_network(inputs: Inputs, truth: csr_array, gru: bool) -> RecordNetwork:
+    """Random weights, with each code's bias at its frequency."""
     count, outputs = truth.shape
-    nodes = [tokens.places.shape[1] for tokens in inputs.lists]
+    nodes = [tokens.occurrences.shape[1] for tokens in inputs.lists]
     network = RecordNetwork(Shape(inputs.bag.shape[1], inputs.context.shape[1], nodes, outputs, gru))
     network.out.bias.data = torch.from_numpy((truth.sum(axis=0) + 1) / (count + 2)).float().logit()
-    size = min(max(count // 50, 8), BATCH)
-    return descend(
-        network,
-        lambda rows: loss(network(inputs.take(rows)), truth[rows], single),
-        count,
-        size,
-        LEARNING_RATE,
-        WEIGHT_DECAY,
-    )
+    return network
+
+
+def epochs(network: RecordNetwork, inputs: Inputs, truth: csr_array, single: bool) -> Iterator[RecordNetwork]:
+    def batch_loss(rows: Rows) -> Tensor:
+        return loss(network(inputs.take(rows)), truth[rows], single)
+
+    count = truth.shape[0]
+    return descend(network, batch_loss, count, min(max(count // 50, 8), BATCH), LEARNING_RATE, WEIGHT_DECAY)

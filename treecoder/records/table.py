@@ -65,11 +65,11 @@ class Columns(BaseModel, frozen=True, extra="forbid"):
 
 @dataclass(frozen=True)
 class Records:
-    """Encounters, column by column. Tokens are as the table writes them."""
+    """Encounters, stored by column. Tokens keep the table's spelling."""
 
     ids: list[str]
     patients: list[str]
-    """A record's own id where the table names no patient."""
+    """Each record's patient, or its own id if the table names none."""
     targets: Lists
     numbers: dict[str, NDArray[np.float64]]
     categories: dict[str, Lists]
@@ -107,7 +107,7 @@ def expand(names: Iterable[str]) -> list[str]:
 
 
 def split_cell(cell: str) -> list[str]:
-    """The tokens in one cell. A space parts codes (`I10 E11.9`) but not words (`insulin glargine`)."""
+    """The tokens in one cell. A space separates codes (`I10 E11.9`) but not words (`insulin glargine`)."""
     tokens: list[str] = []
     for piece in re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell.strip().strip("[]{}")):
         words = piece.strip().strip("\"'").split()
@@ -116,7 +116,7 @@ def split_cell(cell: str) -> list[str]:
 
 
 def read_records(path: Path | str, columns: Columns) -> Records:
-    """Read any table that `treecoder.corpus` can. An id or patient column with a usual name is found unasked."""
+    """Read any table that `treecoder.corpus` can. An id or patient column with a usual name need not be given."""
     columns.check()
     required = [*columns.inputs(), *expand(columns.target)]
     table = Table(path, expect=[*required, columns.id, columns.patient, columns.encounter])
@@ -162,7 +162,7 @@ class Sheet:
         self._encounters = self._group(columns.encounter) if columns.encounter else None
 
     def joined(self, rows: Lists) -> Lists:
-        """One list for each record, from one for each row."""
+        """Join the lists of the rows that belong to one encounter."""
         return [[token for row in group for token in rows[row]] for group in self._encounters or ()] or rows
 
     def tokens(self, names: Sequence[str], split: Callable[[str], list[str]] = split_cell) -> Lists:

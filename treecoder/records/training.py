@@ -1,23 +1,22 @@
-"""Split by patient, stop early, measure on held-out records, then fit on all of them."""
+"""Split by patient, stop early, measure on held-out records, then train on all of them."""
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from math import ceil
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
-from scipy.sparse import csr_array
 
 from treecoder.errors import InputError, SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.records.features import OTHER, Features, outputs
-from treecoder.records.loop import batches, seeded
+from treecoder.records.loop import Rows, batches, seeded
 from treecoder.records.metrics import Metrics
 from treecoder.records.model import ModelDescription, RecordModel
-from treecoder.records.network import BATCH, RecordNetwork, epochs, loss
+from treecoder.records.network import BATCH, RecordNetwork, epochs, loss, new_network
 from treecoder.records.table import Columns, Records
 from treecoder.records.vocabulary import indicators, plain, spellings
 from treecoder.threshold import best_threshold
@@ -28,7 +27,10 @@ MAX_CODES = 10_000
 
 _HELD_OUT, _STOPPING = 0.2, 0.1
 _LARGEST_SAMPLE = 25_000
-_MAX_EPOCHS, _PATIENCE, _LEAST_GAIN = 60, 2, 1e-3
+_MAX_EPOCHS, _LEAST_GAIN = 60, 1e-3
+_LARGE = 50_000
+"""From this many records on, the loss falls so smoothly that one stalled epoch ends training, and the saved model
+continues from the measured one. A smaller table is quick to learn anew, which gives a slightly better model."""
 
 
 class Report(BaseModel):
@@ -69,7 +71,7 @@ def train(
     ablate: bool = False,
     seed: int = 0,
 ) -> tuple[RecordModel, Report]:
-    """A model fitted on every record that has a target, and how the same recipe did on a held-out fifth."""
+    """A model fitted on every record that has a target, and how it did on a fifth before it saw them."""
     if network not in ("gru", "feedforward"):
         raise SettingsError("--network must be gru or feedforward.")
     if not 2 <= commonest <= MAX_CODES:
@@ -77,32 +79,28 @@ def train(
     labelled = records.take(row for row, codes in enumerate(records.targets) if codes)
     _check(labelled, ",".join(columns.target))
     codes = dict(islice(spellings(labelled.targets).items(), commonest))
-    single = all(len(target) == 1 for target in labelled.targets)
-    trainer = _Trainer(columns, codes, single, network == "gru", seed)
-    held_out, stopping, learning = split(labelled.patients, [_HELD_OUT, _STOPPING], seed)
+    parts = _Parts(*split(labelled.patients, [_HELD_OUT, _STOPPING], seed))
 
-    def trial(inputs: Records) -> tuple[_Stopped, Metrics]:
-        stopped = trainer.stop_early(inputs.take(learning), inputs.take(stopping))
-        return stopped, stopped.model.evaluate(inputs.take(held_out))
+    def trial(inputs: Records) -> _Trial:
+        return _Trial(inputs, columns, codes, parts, network == "gru", seed)
 
-    stopped, metrics = trial(labelled)
-    threshold = stopped.model.description.threshold
+    whole = trial(labelled)
     report = Report(
         records=len(labelled),
         without_target=len(records) - len(labelled),
         codes=len(codes),
         covered=float(np.mean([plain(code) in codes for target in labelled.targets for code in target])),
-        held_out=len(held_out),
+        held_out=len(parts.held_out),
         by_patient=labelled.patients != labelled.ids,
-        epochs=stopped.epochs,
-        threshold=threshold,
-        metrics=metrics,
-        ablation={name: trial(rest)[1] for name, rest in _without_each_group(labelled) if ablate},
+        epochs=whole.epochs,
+        threshold=whole.description.threshold,
+        metrics=whole.metrics,
+        ablation={name: trial(rest).metrics for name, rest in _without_each_group(labelled) if ablate},
     )
-    return trainer.fit(labelled, stopped.epochs, threshold), report
+    return whole.finish(), report
 
 
-def split(patients: list[str], shares: list[float], seed: int) -> list[NDArray[np.int64]]:
+def split(patients: list[str], shares: list[float], seed: int) -> list[Rows]:
     """The rows of a sample of patients for each share, then the rows of the rest. No patient is in two parts."""
     numbers = {patient: number for number, patient in enumerate(dict.fromkeys(patients))}
     drawn = np.random.default_rng(seed % 2**32).permutation(len(numbers))[[numbers[patient] for patient in patients]]
@@ -111,56 +109,62 @@ def split(patients: list[str], shares: list[float], seed: int) -> list[NDArray[n
     return [np.flatnonzero(parts == part) for part in range(len(shares) + 1)]
 
 
-class _Stopped(NamedTuple):
-    model: RecordModel
-    epochs: int
+class _Parts(NamedTuple):
+    held_out: Rows
+    stopping: Rows
+    learning: Rows
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    columns: Columns
-    codes: dict[str, str]
-    single: bool
-    gru: bool
-    seed: int
+class _Trial:
+    """A network trained on the learning rows, stopped early on the stopping rows and measured on the rest."""
 
-    def stop_early(self, learning: Records, stopping: Records) -> _Stopped:
-        features = Features.fit(learning)
-        inputs, truth = features.encode(stopping, outputs(self.codes)), self._truth(stopping)
-        parts = [(inputs.take(rows), truth[rows]) for rows in batches(np.arange(len(stopping)), BATCH)]
-        lowest, best_epoch = np.inf, 0
-        with seeded(self.seed):
-            for epoch, network in enumerate(islice(self._epochs(features, learning), _MAX_EPOCHS), 1):
-                total = sum(float(loss(network(part), true, self.single)) * true.shape[0] for part, true in parts)
-                if (mean := total / len(stopping)) < lowest - _LEAST_GAIN:
-                    lowest, best_epoch, best = mean, epoch, copy.deepcopy(network)
-                elif epoch - best_epoch >= _PATIENCE:
-                    break
-        model = self._model(features, best, None if self.single else 0.5)
-        if not self.single:
-            scores = np.concatenate([*model.scores(stopping)])
-            right = truth[:, :-1].astype(bool).toarray()
-            model.description.threshold, _ = best_threshold(scores, right, int(right.sum()))
-        return _Stopped(model, best_epoch)
-
-    def fit(self, records: Records, count: int, threshold: float | None) -> RecordModel:
+    def __init__(
+        self, records: Records, columns: Columns, codes: dict[str, str], parts: _Parts, gru: bool, seed: int
+    ) -> None:
+        # Vocabularies come from every record's inputs, never its target, so that `finish` can reuse these weights.
         features = Features.fit(records)
-        with seeded(self.seed):
-            return self._model(features, next(islice(self._epochs(features, records), count - 1, None)), threshold)
-
-    def _epochs(self, features: Features, records: Records) -> Iterator[RecordNetwork]:
-        return epochs(features.encode(records, outputs(self.codes)), self._truth(records), self.single, self.gru)
-
-    def _model(self, features: Features, network: RecordNetwork, threshold: float | None) -> RecordModel:
-        codes = list(self.codes.values())
-        about = ModelDescription(
-            columns=self.columns, features=features, codes=codes, shape=network.shape, threshold=threshold
+        known = ({key if key in codes else OTHER for key in map(plain, target)} for target in records.targets)
+        self._inputs, self._truth = features.encode(records, outputs(codes)), indicators(known, outputs(codes))
+        self._single, self._seed = all(len(target) == 1 for target in records.targets), seed
+        self._large = len(records) >= _LARGE
+        with seeded(seed):
+            self._network, self.epochs = self._stop_early(parts, gru)
+        self.description = ModelDescription(
+            columns=columns,
+            features=features,
+            codes=list(codes.values()),
+            shape=self._network.shape,
+            threshold=None if self._single else 0.5,
         )
-        return RecordModel(about, network)
+        model = RecordModel(self.description, self._network)
+        if not self._single:
+            scores = np.concatenate([*model.scores(records.take(parts.stopping))])
+            right = self._truth[parts.stopping][:, :-1].astype(bool).toarray()
+            self.description.threshold, _ = best_threshold(scores, right, int(right.sum()))
+        self.metrics = model.evaluate(records.take(parts.held_out))
 
-    def _truth(self, records: Records) -> csr_array:
-        known = ({key if key in self.codes else OTHER for key in map(plain, codes)} for codes in records.targets)
-        return indicators(known, outputs(self.codes))
+    def finish(self) -> RecordModel:
+        """The model to save, trained on every record."""
+        with seeded(self._seed):
+            if self._large:
+                network, count = self._network, ceil(self.epochs / 3)
+            else:
+                network, count = new_network(self._inputs, self._truth, self._network.shape.gru), self.epochs
+            trained = epochs(network, self._inputs, self._truth, self._single)
+            return RecordModel(self.description, next(islice(trained, count - 1, None)))
+
+    def _stop_early(self, parts: _Parts, gru: bool) -> tuple[RecordNetwork, int]:
+        inputs, truth = self._inputs.take(parts.learning), self._truth[parts.learning]
+        checks = [(self._inputs.take(rows), self._truth[rows]) for rows in batches(parts.stopping, BATCH)]
+        lowest, best_epoch = np.inf, 0
+        trained = epochs(new_network(inputs, truth, gru), inputs, truth, self._single)
+        for epoch, network in enumerate(islice(trained, _MAX_EPOCHS), 1):
+            total = sum(float(loss(network(part), true, self._single)) * true.shape[0] for part, true in checks)
+            if (mean := total / len(parts.stopping)) < lowest - _LEAST_GAIN:
+                lowest, best_epoch, best = mean, epoch, copy.deepcopy(network)
+            elif epoch - best_epoch >= (1 if self._large else 2):
+                break
+        return best, best_epoch
 
 
 def _check(labelled: Records, target: str) -> None:

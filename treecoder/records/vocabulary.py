@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from treecoder.ontology import load_ontology
 
 Hierarchy = Literal["flat", "spelling", "icd10cm"]
+"""Where ancestors come from: nowhere, a code's prefixes (4280, 428, 42, 4), or the ICD-10-CM tree."""
 
 CODE = re.compile(r"[A-Z]{0,2}\d[\dA-Z]*(?:\.[\dA-Z]*)?-*", re.IGNORECASE)
 ROOT = ""
@@ -28,7 +29,7 @@ _ICD10CM = re.compile(r"[A-Z]\d[\dA-Z]{1,5}")
 @lru_cache(2**17)
 def plain(token: str) -> str:
     """The form in which tokens are compared: `e11.9` is E119, and the padded `486-` is 486."""
-    token = _folded(token)
+    token = folded(token)
     return token.replace(".", "").rstrip("-") if CODE.fullmatch(token) else token
 
 
@@ -51,17 +52,17 @@ def indicators(lists: Iterable[Iterable[str]], index: dict[str, int]) -> csr_arr
 
 
 class Encoded(NamedTuple):
-    """Lists of tokens as two sparse matrices. A place is one token of one list, in order."""
+    """Lists of tokens as two sparse matrices. An occurrence is one token of one list, numbered in reading order."""
 
-    owners: csr_array
-    """Lists by places."""
-    places: csr_array
-    """Places by nodes: the token and its ancestors."""
+    members: csr_array
+    """A row for each list, with a one for each of its occurrences."""
+    occurrences: csr_array
+    """A row for each occurrence, with a one for its token and for each ancestor."""
 
     def take(self, rows: NDArray[np.int64]) -> "Encoded":
-        chosen = self.owners[rows]
-        owners = csr_array((chosen.data, np.arange(chosen.nnz), chosen.indptr), (len(rows), chosen.nnz))
-        return Encoded(owners, self.places[chosen.indices])
+        chosen = self.members[rows]
+        members = csr_array((chosen.data, np.arange(chosen.nnz), chosen.indptr), (len(rows), chosen.nnz))
+        return Encoded(members, self.occurrences[chosen.indices])
 
 
 class Vocabulary(BaseModel):
@@ -86,7 +87,7 @@ class Vocabulary(BaseModel):
         return {node: position for position, node in enumerate(self.nodes)}
 
     def unseen_share(self, lists: Iterable[Iterable[str]]) -> float:
-        """The share of tokens that are known through their ancestors alone."""
+        """The share of tokens that were not learnt themselves, so that only their ancestors count."""
         tokens = Counter(chain.from_iterable(lists))
         unseen = sum(count for token, count in tokens.items() if lineage(token, self.hierarchy)[0] not in self.index)
         return unseen / max(tokens.total(), 1)
@@ -95,14 +96,14 @@ class Vocabulary(BaseModel):
         distinct: dict[str, int] = {}
         order = np.array([distinct.setdefault(token, len(distinct)) for token in chain.from_iterable(lists)], np.int64)
         ends = np.cumsum([0, *map(len, lists)])
-        owners = csr_array((np.ones(len(order), np.float32), np.arange(len(order)), ends), (len(lists), len(order)))
-        return Encoded(owners, indicators((lineage(token, self.hierarchy) for token in distinct), self.index)[order])
+        members = csr_array((np.ones(len(order), np.float32), np.arange(len(order)), ends), (len(lists), len(order)))
+        return Encoded(members, indicators((lineage(token, self.hierarchy) for token in distinct), self.index)[order])
 
 
 def lineage(token: str, hierarchy: Hierarchy) -> list[str]:
     """A token, then its ancestors up to the root that all tokens share."""
     if hierarchy == "flat":
-        return [_folded(token).removesuffix(".0"), ROOT]
+        return [folded(token).removesuffix(".0"), ROOT]
     key = plain(token)
     if not CODE.fullmatch(key):
         return [key, ROOT]
@@ -111,7 +112,8 @@ def lineage(token: str, hierarchy: Hierarchy) -> list[str]:
     return [key, *(key[:length] for length in range(min(len(key) - 1, _LONGEST_PREFIX), 0, -1)), ROOT]
 
 
-def _folded(token: str) -> str:
+def folded(token: str) -> str:
+    """Without differences of letter case, spacing, Unicode form or a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", token).upper().split()).rstrip(".") or token
 
 
