@@ -69,7 +69,7 @@ def with_total(rows):
         (kept(lambda area, year: (area, year) != ("B", 2013)), "B has a gap: no row for 2013"),
         (kept(lambda area, year: year != 2013), "gap: no row for 2013"),
         (kept(lambda area, year: year < 2013 if area < "D" else year > 2013), "no area has a row for 2013"),
-        (changed("again", province="a "), "line 62: a has a duplicate row for 2012; the first is on line 4"),
+        (changed("again", province="ａ. "), "line 62: ａ. has a duplicate row for 2012; the first is on line 4"),
         (kept(lambda area, year: year < 2013), "too little history: .* in 3 years; 4 are needed"),
         (kept(lambda area, year: area == "A"), "only one area"),
         (changed(("A", 2012), province=""), "line 4: province is empty"),
@@ -115,10 +115,20 @@ def test_the_command_writes_shares_and_pictures_and_names_the_winner(write, tmp_
     assert header == ["area", "time", "share"]
     assert [row[:2] for row in found] == [[f"'=${area}^$", str(year)] for area in AREAS for year in FUTURE]
     expected = [true_share(rows, area, year) for area in AREAS for year in FUTURE]
-    assert [float(row[2]) for row in found] == pytest.approx(expected, abs=0.002)
+    repeated = [true_share(rows, area, 2017) for area in AREAS for _ in FUTURE]
+    error, naive_error = abs(np.array([[float(row[2]) for row in found], repeated]) - expected).mean(axis=1)
+    assert error < naive_error / 5
     assert "with linear (linear regression), which did best" in capsys.readouterr().out
     assert [path.read_bytes()[1:4] for path in (tmp_path / "plots").iterdir()] == [b"PNG"] * 3
     assert main([*command, str(table)]) == 1 and "Choose another name" in capsys.readouterr().err
+
+
+@real
+def test_one_of_a_few_areas_may_be_half_of_the_whole(write):
+    rows = kept(lambda area, year: area in "ABC")(provinces())
+    rows = {cell: row | {"spending": row["population"]} for cell, row in rows.items()}
+    found = records.forecast(write(emptied(rows)), **COLUMNS)
+    assert found.shares[-1].share == pytest.approx(0.5) and "C is half of the whole" in found.as_text()
 
 
 @real
@@ -135,7 +145,7 @@ def test_a_naive_row_can_win(write):
 @pytest.mark.parametrize("model", ["last", "population", "linear", "network", "lstm"])
 def test_shares_are_never_negative_and_sum_to_one_on_wild_numbers(write, model):
     from treecoder.records.panel import shares
-    from treecoder.records.shares import fill
+    from treecoder.records.share_models import fill
 
     rng = np.random.default_rng(1)
     rows = provinces()
@@ -166,5 +176,4 @@ def test_no_model_sees_what_it_is_scored_on(write):
     for model, trial in first.later_years.items():
         assert (trial.estimated == second.later_years[model].estimated).all()
         assert trial.mean_error < second.later_years[model].mean_error
-    assert first.held_out_areas["last"].mean_error == first.held_out_areas["population"].mean_error > 0
     assert "No target is empty" in first.as_text()

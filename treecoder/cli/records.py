@@ -1,4 +1,4 @@
-"""`treecoder records train|predict|audit|embed|nearest|vectors|projector|forecast`."""
+"""`treecoder records`: models of tables that hold no note."""
 
 import argparse
 import json
@@ -28,11 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     train("--target", required=True, help="the codes to predict, in one column or several", **names)
     train("--numbers", help="columns of numbers, such as age", **names)
     train("--categories", help="columns that hold one value, such as sex", **names)
-    train("--tokens", **names | {"action": "append"}, help="one list, such as dx02,dx03 or dx02..dx15; repeatable")
-    train("--sequences", help="the TR, TE, TI and flip angle of MRI sequences", **names)
-    train("--patient", help="the column to split by (default: patient_id or the like, else the id)")
+    train("--tokens", **names | {"action": "append"}, help="one list, such as dx02..dx15, main token first; repeatable")
+    train("--sequences", help="the TR, TE and TI (ms) and flip angle of MRI sequences", **names)
+    train("--patient", help="no patient is on both sides of a split (default: patient_id or the like, else the id)")
     train("--network", choices=["gru", "feedforward"], default="gru", help="(default: gru)")
-    train("--commonest", type=int, default=1000, metavar="N", help="how many codes to learn (default: 1000)")
+    train("--commonest", type=int, default=1000, metavar="N", help="learn N codes; others are misses (default: 1000)")
     train("--ablate", action="store_true", help="also train and measure without each group of inputs")
     train("--json", action="store_true", help="print the report as JSON")
 
@@ -57,18 +57,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     forecast("--area", required=True, metavar="COLUMN", help="the province, region or country")
     forecast("--time", required=True, metavar="COLUMN", help="the year, written like 2019, 2019-20 or 2019-04-01")
     forecast("--target", required=True, metavar="COLUMN", help="the amount; rows where it is empty are estimated")
-    forecast(
-        "--numbers", required=True, help="the inputs; the one named population, or else the first, is that", **names
-    )
+    forecast("--numbers", required=True, help="the inputs; put the population first unless it is so named", **names)
     forecast("--model", help="last, population, linear, network or lstm (default: the best on the table's history)")
-    forecast(
-        "--plots", type=Path, metavar="FOLDER", help="draw lines by area, a heat map, and estimated against actual"
-    )
+    forecast("--plots", type=Path, metavar="FOLDER", help="draw lines, a heat map, and estimated against actual")
     forecast("-o", "--output", type=Path, required=True, help="a CSV file of area, time and share")
 
     for add in (train, embed):
         add("--id", "--id-column", help="the column that names a record (default: id or the like, else its number)")
-        add("--encounter", help="rows with the same value in this column are one record")
+        add("--encounter", help="rows that share this value are one record: lists join, a number takes its largest")
     for add in (train, embed, forecast):
         add("--missing", **names | {"metavar": "VALUES"}, help="values that mean blank, as in --missing=-9,-7")
         add("--seed", type=int, default=0, help="(default: 0)")
@@ -158,7 +154,7 @@ def _forecast(args: argparse.Namespace) -> None:
 
 def _check_folder(folder: Path) -> None:
     if not next(filter(Path.exists, [folder, *folder.parents])).is_dir():
-        raise InputError(f"{folder} cannot be a folder, for a file is in the way. Choose another name.")
+        raise InputError(f"{folder} cannot be a folder, because a file is in the way. Choose another name.")
 
 
 def _names(text: str) -> list[str]:

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treecoder.errors import SettingsError
 from treecoder.evaluation.render import aligned
-from treecoder.records.panel import Grid, Panel, known_years, read_panel, shares
-from treecoder.records.shares import ModelName, fill
+from treecoder.records.panel import Grid, Panel, known_years, possible_total, read_panel, shares
+from treecoder.records.share_models import ModelName, fill
 from treecoder.runs.formats import spreadsheet_text
 from treecoder.storage import replacing
 
@@ -25,9 +25,10 @@ MODELS: dict[ModelName, str] = {
     "network": "one-layer network",
     "lstm": "LSTM",
 }
-"""Simplest first, which settles a tie."""
+"""From simplest to most complex. In a tie, the simpler model wins."""
+_NEW_AREA_MODELS: list[ModelName] = [name for name in MODELS if name != "last"]
 
-_ORIGINS, _FOLDS = 5, 5
+_BACKTESTS, _FOLDS = 5, 5
 _LEAST_YEARS_TO_LEARN = 3
 _NAMED_AREAS = 5
 
@@ -63,6 +64,7 @@ class Forecast:
     new_area_model: ModelName
     later_years: dict[ModelName, Trial]
     held_out_areas: dict[ModelName, Trial]
+    """Without `last`, since a held-out area has no last year to repeat."""
 
     @property
     def shares(self) -> list[Share]:
@@ -85,8 +87,7 @@ class Forecast:
     def as_text(self) -> str:
         rows = [["", "later years", "MSE", "held-out areas", "MSE"]]
         for name, label in MODELS.items():
-            trials = self.later_years[name], self.held_out_areas[name]
-            errors = [f"{error:.3f}" for trial in trials for error in (trial.mean_error, trial.mean_squared_error)]
+            errors = [*_errors(self.later_years[name]), *_errors(self.held_out_areas.get(name))]
             rows.append([label.replace("population", self.panel.population), *errors])
         best = winner(self.later_years)
         why = "which did best on later years" if self.model == best else f"as asked; {best} did best on later years"
@@ -104,6 +105,8 @@ class Forecast:
         wanted = np.ravel((panel.present & ~known).any(axis=0))
         if not wanted.any():
             yield "No target is empty. Add a row for each area and coming year, with its inputs and no target."
+        if total := possible_total(panel):
+            yield f"{total} is half of the whole. If it is the total of the other areas, remove its rows."
         if new := _named(panel.areas, ~known.any(axis=1)):
             yield f"New areas, with no history, are estimated by {self.new_area_model}: {new}."
         if partial := _named(panel.years, wanted & known.any(axis=0)):
@@ -124,13 +127,13 @@ def forecast(
     seed: int = 0,
 ) -> Forecast:
     """Estimate the share of each row whose target is empty. Without `model`, the best on held-out history is used."""
-    if model not in (None, *get_args(ModelName)):
+    if model not in (None, *MODELS):
         raise SettingsError(f"The model must be one of {', '.join(MODELS)}.")
     panel = read_panel(path, area, time, target, list(numbers), list(missing))
     later_years = {name: _on_later_years(panel, name, seed) for name in MODELS}
-    held_out_areas = {name: _on_held_out_areas(panel, name, seed) for name in MODELS}
-    chosen, for_new = model or winner(later_years), model or winner(held_out_areas)
-    for_new = "population" if for_new == "last" else for_new  # a new area has no last year
+    held_out_areas = {name: _on_held_out_areas(panel, name, seed) for name in _NEW_AREA_MODELS}
+    chosen = model or winner(later_years)
+    for_new = model if model and model in _NEW_AREA_MODELS else winner(held_out_areas)
     table = shares(fill(panel, panel.target, chosen, for_new, seed))
     return Forecast(panel, table, chosen, for_new, later_years, held_out_areas)
 
@@ -144,7 +147,7 @@ def _on_later_years(panel: Panel, model: ModelName, seed: int) -> Trial:
     years = known_years(panel.target)
     ahead = min(max(len(panel.years) - 1 - years[-1], 1), len(years) - _LEAST_YEARS_TO_LEARN)
     parts = []
-    for start in range(_LEAST_YEARS_TO_LEARN, len(years) - ahead + 1)[-_ORIGINS:]:
+    for start in range(_LEAST_YEARS_TO_LEARN, len(years) - ahead + 1)[-_BACKTESTS:]:
         place = np.arange(len(panel.years))
         shown = np.where(place < years[start], panel.target, np.nan)
         parts.append(_compare(panel, fill(panel, shown, model, model, seed), np.isin(place, years[start:][:ahead])))
@@ -166,6 +169,10 @@ def _compare(panel: Panel, filled: Grid, scored: NDArray[np.bool_]) -> NDArray[n
     """The actual and the estimated shares of the scored cells, among the areas whose target is known."""
     both = np.array([shares(panel.target), shares(np.where(np.isnan(panel.target), np.nan, filled))])
     return both[:, scored & ~np.isnan(both).any(axis=0)]
+
+
+def _errors(trial: Trial | None) -> list[str]:
+    return [f"{trial.mean_error:.3f}", f"{trial.mean_squared_error:.3f}"] if trial else ["-", "-"]
 
 
 def _named(names: Sequence[object], chosen: ArrayLike) -> str:

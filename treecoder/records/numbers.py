@@ -18,7 +18,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def read_number(cell: str, marks: set[str]) -> float:
-    """`marks` are the table's `decimal_marks`. The error's text goes on from the column's name."""
+    """`marks` are the table's `decimal_marks`. An error's message is written to follow the column's name."""
     readings = _readings(cell)
     if not readings:
         raise ValueError("is not a plain number. Remove any unit, or name the value with --missing.")

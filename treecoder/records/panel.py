@@ -12,6 +12,7 @@ from treecoder.corpus import Table
 from treecoder.corpus.tables import column_key
 from treecoder.errors import InputError, SettingsError
 from treecoder.records.table import Columns, Sheet, expand
+from treecoder.records.vocabulary import folded
 from treecoder.terminal import printable
 
 Grid = NDArray[np.float64]
@@ -21,7 +22,9 @@ MIN_YEARS, MAX_YEARS = 4, 200
 MAX_CELLS = 100_000
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|^\d{1,4}(?=(?:[.,]0+)?$)")
+_TOTAL_NAME = re.compile(r"\b(?:total|all|sum)\b", re.IGNORECASE)
 _TOTAL_TOLERANCE = 0.005
+_FEW_AREAS = 6
 
 
 @dataclass(frozen=True)
@@ -80,27 +83,28 @@ def read_panel(path: Path | str, area: str, time: str, target: str, numbers: lis
     written = list(zip(sheet.cells[area], sheet.cells[time], strict=True))
     empty = {cell: written[row] for cell, row in rows.items() if np.isnan(values[cell][0])}
     panel = Panel(areas, years, values[..., 0], values[..., 1:], numbers[0], empty)
-    if fault := _gap(panel) or _too_little(panel, target) or _total_row(panel):
+    if fault := _gap(panel) or _unusable_history(panel, target) or _total_row(panel):
         raise InputError(f"{path}: {fault}")
     return panel
 
 
 def _areas(sheet: Sheet, name: str) -> tuple[list[str], list[int]]:
-    """The areas, and each row's place among them. Letter case and spacing do not tell two apart."""
-    if "" in sheet.cells[name]:
+    """The areas, and each row's index into them. Names that differ only in letter case or spacing are one area."""
+    if "" in sheet.cells[name]:  # only an empty cell is blank here, since NA is Namibia's code
         raise sheet.error(sheet.cells[name].index(""), f"{name} is empty. Fill it in on every row.")
-    keys = [" ".join(cell.casefold().split()) for cell in sheet.cells[name]]
+    keys = list(map(folded, sheet.cells[name]))
     spelt = dict(sorted(dict(zip(keys, sheet.cells[name], strict=True)).items()))
     places = {key: place for place, key in enumerate(spelt)}
     return [printable(area) for area in spelt.values()], [places[key] for key in keys]
 
 
 def _years(sheet: Sheet, name: str) -> tuple[list[int], list[int]]:
-    """Evenly spaced years from the first to the last, and each row's place among them. `FY 2017/18` is 2017."""
+    """Evenly spaced years from the first to the last, and each row's index into them. `FY 2017/18` is 2017."""
     found = []
     for row, cell in enumerate(sheet.cells[name]):
         if not (match := _YEAR.search(cell)):
-            raise sheet.error(row, f"{name} is not a year. Write it like 2019, 2019-20 or 2019-04-01.")
+            cure = "Write it like 2019, 2019-20 or 2019-04-01, and remove any row of totals or notes."
+            raise sheet.error(row, f"{name} is not a year. {cure}")
         found.append(int(match[0]))
     first = min(found)
     step = int(np.gcd.reduce(np.array(found) - first)) or 1
@@ -113,21 +117,21 @@ def _amounts(sheet: Sheet, name: str, may_be_empty: bool) -> NDArray[np.float64]
         raise sheet.error(int((values < 0).argmax()), f"{name} is negative, so it cannot be a share of a total.")
     if not may_be_empty and (blank := np.isnan(values)).any():
         cure = "Fill it in, or leave the column out of --numbers."
-        raise sheet.error(int(blank.argmax()), f"{name} is empty ({blank.sum():,} of its cells are). {cure}")
+        raise sheet.error(int(blank.argmax()), f"{name} is empty ({blank.sum():,} of {len(values):,} rows). {cure}")
     return values
 
 
 def _gap(panel: Panel) -> str | None:
     present = panel.present
-    within = present.cumsum(axis=1).astype(bool) & present[:, ::-1].cumsum(axis=1)[:, ::-1].astype(bool)
-    for a, y in np.argwhere(within & ~present):
+    rows_so_far = present.cumsum(axis=1)
+    for a, y in np.argwhere(~present & (rows_so_far > 0) & (rows_so_far < rows_so_far[:, -1:])):
         return f"{panel.areas[a]} has a gap: no row for {panel.years[y]}. Add the row; its target may be empty."
     for y in np.flatnonzero(~present.any(axis=0)):
         return f"there is a gap: no area has a row for {panel.years[y]}."
     return None
 
 
-def _too_little(panel: Panel, target: str) -> str | None:
+def _unusable_history(panel: Panel, target: str) -> str | None:
     known = ~np.isnan(panel.target)
     if len(panel.areas) < 2:
         return "there is only one area, whose share is always the whole. A forecast needs two."
@@ -146,10 +150,16 @@ def _too_little(panel: Panel, target: str) -> str | None:
     return None
 
 
-def _total_row(panel: Panel) -> str | None:
-    """A row of totals would halve every share. It shows as half of both the target and the population, every year."""
+def possible_total(panel: Panel) -> str | None:
+    """An area that may be the total of the others: it is half of the target and of the population in most years."""
     parts = np.hstack([shares(panel.target), shares(panel.numbers[..., 0])])
     is_half = (abs(parts - 0.5) < _TOTAL_TOLERANCE).sum(axis=1) > 0.75 * (~np.isnan(parts)).sum(axis=1)
-    if len(panel.areas) > 2 and is_half.any():
-        return f"{panel.areas[is_half.argmax()]} is the total of the other areas. Remove its rows."
+    return panel.areas[is_half.argmax()] if len(panel.areas) > 2 and is_half.any() else None
+
+
+def _total_row(panel: Panel) -> str | None:
+    """A row of totals would halve every share. Among a few areas, though, one may really be half of the whole."""
+    area = possible_total(panel)
+    if area and (len(panel.areas) > _FEW_AREAS or _TOTAL_NAME.search(area)):
+        return f"{area} is the total of the other areas. Remove its rows."
     return None

@@ -32,7 +32,7 @@ class _Examples(NamedTuple):
     inputs: NDArray[np.float64]
     """Areas by years by features."""
     unit: float
-    """The usual size of the logarithm of a factor."""
+    """Scales the network's output, so that an output of one is a typical change."""
 
 
 class ShareNetwork(nn.Module):
@@ -51,7 +51,7 @@ class ShareNetwork(nn.Module):
 
 
 def fill(panel: Panel, target: Grid, model: ModelName, new_model: ModelName, seed: int) -> Grid:
-    """`target` with an estimate in each empty cell that has a row, year by year, learning from its other cells alone.
+    """A copy of `target` with its empty cells estimated, a year at a time. The models see no value outside it.
 
     `new_model` estimates the areas that have had no value so far, and `model` the rest.
     """
@@ -71,7 +71,7 @@ def fill(panel: Panel, target: Grid, model: ModelName, new_model: ModelName, see
 
 
 def _put(values: Grid, estimates: Grid, wanted: NDArray[np.bool_]) -> None:
-    """Copy in the wanted estimates, on the scale of the year's values so far."""
+    """Copy the wanted estimates into a year's values, rescaled to agree with the values that it already has."""
     both = (values > 0) & (estimates > 0)
     values[wanted] = estimates[wanted] * (values[both].sum() / estimates[both].sum() if both.any() else 1)
 
@@ -84,7 +84,7 @@ def _history_examples(panel: Panel, target: Grid) -> _Examples:
 
 
 def _new_area_examples(panel: Panel) -> _Examples:
-    """The population as the guess. The features are its size, and each other input's share over its share."""
+    """The population as the guess. The features are the logarithms of its size and of each other input per head."""
     population, *others = map(shares, np.moveaxis(panel.numbers, 2, 0))
     with np.errstate(divide="ignore", invalid="ignore"):
         levels = np.log([population * panel.present.sum(axis=0), *(other / population for other in others)])
