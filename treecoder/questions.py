@@ -9,7 +9,7 @@ from treecoder.errors import AnswerError
 from treecoder.ontology import Node, Ontology
 from treecoder.ontology.pcs import ProcedureTree
 from treecoder.profiles import Profile
-from treecoder.result import Action, Code, Evidence, Reason, Status, Usage
+from treecoder.result import Action, Code, Evidence, PresentOnAdmission, Reason, Status, Usage
 from treecoder.text import Document, Mention
 
 CHOSEN = 8.0
@@ -57,6 +57,7 @@ class Verdict:
     """The candidate that it rests on."""
     principal: float | None = None
     """The log-odds that it is the principal diagnosis, if the judge can tell."""
+    poa: PresentOnAdmission | None = None
 
     @classmethod
     def on(cls, candidate: Candidate, probability: float = 1.0, node: Node | None = None) -> "Verdict":
@@ -84,6 +85,7 @@ class Verdict:
             description=self.node.title if self.node.code else self.name,
             score=self.probability,
             status=self.status,
+            poa=self.poa,
             evidence=evidence,
             path=[step.code for step in self.node.path],
             reasons=[

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treecoder.guidelines import combinations, conflicts, specificity
+from treecoder.guidelines.admission import Onsets
 from treecoder.guidelines.patient import fit_patient
 from treecoder.guidelines.pregnancy import code_delivery, code_newborn, code_pregnancy
 from treecoder.guidelines.principal import OFFERED, rank_principal
@@ -47,6 +48,8 @@ class Coded(NamedTuple):
     dropped: list[Code]
     runners_up: list[Code]
     principal: list[str]
+    reported: list[Verdict]
+    """The verdicts behind `codes`."""
 
 
 def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: int = 0) -> Coded:
@@ -63,6 +66,8 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
+        if case.profile.is_stay and reported:
+            Onsets(case, verdicts, reported).mark()
     elif case.profile.follows_guidelines:
         not_done = [verdict for verdict in verdicts if not verdict.probability and verdict.candidate]
         principal, reported = [], review_procedures(sheet, counted + not_done, is_read)
@@ -77,6 +82,7 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         dropped=[entry.as_code() for code, entry in sheet.dropped.items() if code not in codes],
         runners_up=[entry.as_code() for entry in _best_first(unseen)[:most_runners_up]] if most_runners_up else [],
         principal=[entry.node.code for entry in principal],
+        reported=reported,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Literal, cast
 
 from treecoder.result import Evidence
@@ -20,6 +20,7 @@ Role = Literal["summary", "addendum", "provider", "study", "staff"]
 
 _GAP = "\n\n"
 _LONGEST_TITLE = 60
+_ADMISSION = re.compile(r"\b(?:admi(?:t|ssion)|emergency|e[dr]\b|h ?(?:&|and) ?p\b|history (?:&|and) phys)", re.IGNORECASE)
 _PRESCRIBER = re.compile(r" (?:practitioner|midwife|anesthetist) ")
 """Such a nurse is a provider."""
 
@@ -85,6 +86,12 @@ class Encounter(Document):
         main = [part for part in self.parts if part.role == "summary"] or providers[-1:] or [*self.parts]
         later = self.parts[self.parts.index(main[0]) :]
         return {*main, *(part for part in later if part.role == "addendum")}
+
+    @cached_property
+    def on_arrival(self) -> set[Part]:
+        """The parts that tell how the patient came in: the first day's, or the first one if they have no dates."""
+        opening = takewhile(lambda part: part.kind != "operative" and part.role != "summary", self.parts)
+        return {part for part in opening if part is self.parts[0] or part.day == 1 or _ADMISSION.search(part.name)}
 
     @cached_property
     def authority(self) -> dict[Part, tuple[int, int]]:

@@ -1,0 +1,129 @@
+"""Appendix I: whether each diagnosis of a stay was present on admission."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from treecoder.guidelines.worksheet import sentences
+from treecoder.ontology import Node
+from treecoder.ontology.code_tables import table
+from treecoder.ontology.references import CodeSet
+from treecoder.questions import Case, Verdict
+from treecoder.result import PresentOnAdmission
+from treecoder.text import Mention
+from treecoder.text.timeline import phase
+
+WEIGHTS = Path(__file__).with_name("onset.json")
+
+_SUBSEQUENT_OR_SEQUELA = "DEFGHJKMNPQRS"
+_STATED: dict[str, PresentOnAdmission] = {
+    "stated undetermined": "W",
+    "stated unknown": "U",
+    "stated absent": "N",
+    "stated present": "Y",
+}
+_WHY = {
+    "N": "Arose after admission.",
+    "U": "The record does not tell whether it was present on admission.",
+    "W": "The provider cannot tell whether it was present on admission.",
+}
+_CUES = ("sets in", "acquired here", "after admission", "after an operation", "at arrival")
+_KINDS = frozenset({"episode", "symptom", "injury", "drug effect", "external cause", "delivery", "postpartum", "cancer"})
+_TITLE_WORDS = ("acute", "chronic", "exacerbation", "postprocedural", "complication", "following")
+_COMPANIONS = frozenset({"organism", "external cause"})
+_MOST_MENTIONS = 40
+
+
+@cache
+def _exempt(name: str) -> CodeSet:
+    return CodeSet(" ".join(terms for row, terms in table("poa-exempt") if row == name))
+
+
+def is_exempt(node: Node) -> bool:
+    is_later = node.kind == "extension" and node.code[-1] in _SUBSEQUENT_OR_SEQUELA
+    return node.code in _exempt("later" if is_later else "first")
+
+
+@cache
+def _weights() -> dict[str, float]:
+    return dict(json.loads(WEIGHTS.read_text(encoding="utf-8")))
+
+
+class Onsets:
+    """What one record tells of when its reported conditions began."""
+
+    def __init__(self, case: Case, verdicts: Sequence[Verdict], reported: Sequence[Verdict]) -> None:
+        self._reported = reported
+        self._record = {"record tells of arrival"} if case.document.sections & {"illness", "admitting"} else set()
+        self._own: defaultdict[Node, list[Mention]] = defaultdict(list)
+        self._kin: defaultdict[Node | None, list[Mention]] = defaultdict(list)
+        for verdict in verdicts:
+            self._own[verdict.node] += verdict.mentions
+        for candidate in case.candidates:
+            if candidate.exact:
+                self._kin[candidate.node.category].append(candidate.mention)
+
+    def mark(self) -> None:
+        """Set `poa` on each reported verdict. An organism or a cause goes with the condition that it is told with."""
+        asked = [entry for entry in self._reported if not is_exempt(entry.node)]
+        conditions = [entry for entry in asked if not _is_companion(entry)]
+        for entry in conditions:
+            entry.poa = self._indicator(entry)
+        for entry in filter(_is_companion, asked):
+            told_with = {each.poa for each in conditions if sentences(each) & sentences(entry)}
+            entry.poa = told_with.pop() if len(told_with) == 1 else self._indicator(entry)
+        for entry in asked:
+            if entry.poa in _WHY:
+                entry.explain("flagged", _WHY[entry.poa], "Appendix I")
+
+    def _indicator(self, entry: Verdict) -> PresentOnAdmission:
+        """The provider's last word stands. Without one, a fitted model weighs the traits."""
+        own, _ = self._mentions(entry)
+        stated = (poa for mention in reversed(own) for context, poa in _STATED.items() if mention.says(context))
+        return next(stated, None) or ("N" if self.chance_of_later(entry) >= 0.5 else "Y")
+
+    def chance_of_later(self, entry: Verdict) -> float:
+        odds = sum(_weights().get(trait, 0) for trait in sorted({"", *self.traits(entry)}))
+        return 1 / (1 + math.exp(-odds))
+
+    def _mentions(self, entry: Verdict) -> tuple[list[Mention], list[Mention]]:
+        """Those of the code itself, and the others of its category: COPD may be old and its exacerbation new."""
+        own = _in_order(self._own[entry.node] or entry.mentions)
+        alike = _in_order([*entry.mentions, *self._kin[entry.node.category]])
+        return own, [each for each in alike if not any(map(each.overlaps, own))]
+
+    def traits(self, entry: Verdict) -> Iterator[str]:
+        node, (own, kin) = entry.node, self._mentions(entry)
+        kind = "episode" if "episode" in node.groups else "lasting"
+        yield from (f"group {name}" for name in node.groups & _KINDS)
+        yield from (f"title {word}" for word in _TITLE_WORDS if word in node.title.lower())
+        yield from (f"code {step.code}" for step in node.path[:4])
+        if entry is self._reported[0]:
+            yield "principal"
+        seen = set()
+        for whose, mentions in (("own", own), ("kin", kin)):
+            for mention in mentions:
+                when = phase(mention)
+                if mention.status in ("negated", "family") or "hypothetical" in mention.cues:
+                    yield f"denied {when}"
+                    continue
+                seen.add(when)
+                yield from (f"{whose} {when}", f"{kind} {when}")
+                if when not in ("before", "on arrival"):
+                    yield from (f"says {cue}" for cue in _CUES if mention.says(cue))
+                    yield from (f"word {word}" for word in mention.concepts if when != "listed")
+        if not seen & {"before", "on arrival"}:
+            yield from (f"{kind} new {each}" for each in {"", *seen, *self._record})
+
+
+def _is_companion(entry: Verdict) -> bool:
+    return bool(entry.node.groups & _COMPANIONS) or "Adverse effect" in entry.node.title
+
+
+def _in_order(mentions: Sequence[Mention]) -> list[Mention]:
+    """The first and last of very many tell enough."""
+    ordered = sorted(set(mentions), key=lambda mention: (mention.start, mention.end))
+    return ordered[:_MOST_MENTIONS] + ordered[_MOST_MENTIONS:][-_MOST_MENTIONS:]
