@@ -60,6 +60,11 @@ class Code(_Record):
     path: list[str] = []
     reasons: list[Reason] = []
 
+    @property
+    def effect(self) -> str:
+        """`severity` and `hcc` in words, such as "MCC, HCC 224"."""
+        return ", ".join(filter(None, (self.severity, *(f"HCC {each}" for each in self.hcc))))
+
 
 class Option(_Record):
     code: str
@@ -161,21 +166,22 @@ class Result(_Record):
         """How Jupyter shows a result. The classes keep it from reading a note's dollar signs as mathematics."""
         if not self.complete:
             return f"<p><b>Failed:</b> {escape(self.error or '')}</p>"
-        rows = [_html_row("th", "Code", "Description", "Score", "Status", "Evidence", "Rules")]
+        rows = [_html_row("th", "Code", "Description", "Score", "Status", "POA", "Effect", "Evidence", "Rules")]
         for code in self.codes:
             name = f"{code.code} (principal)" if [code.code] == self.principal[:1] else code.code
             rows.append(_code_row(code, name))
         rows += (_code_row(code, f"{code.code} (procedure)") for code in self.procedures)
         table = f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
         cut = "<p>The search reached its limit on questions.</p>" if self.truncated else ""
-        notice = f"<p>{escape(self.notice)}</p>" if self.notice else ""
+        remarks = filter(None, (*(query.text for query in self.queries), self.notice))
+        notice = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(each)}</p>' for each in remarks)
         return (table if rows[1:] else "<p>No code was reported.</p>") + cut + notice
 
 
 def _code_row(code: Code, name: str) -> str:
     words = "; ".join(dict.fromkeys(span.text for span in code.evidence))
     rules = " ".join(reason.text for reason in code.reasons)
-    return _html_row("td", name, code.description, f"{code.score:.2f}", code.status, words, rules)
+    return _html_row("td", name, code.description, f"{code.score:.2f}", code.status, code.poa or "", code.effect, words, rules)
 
 
 def _html_row(tag: str, *cells: str) -> str:

@@ -2,12 +2,13 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from treecoder.guidelines.worksheet import sentences
+from treecoder.guidelines.worksheet import concepts, sentences
 from treecoder.ontology import Node
 from treecoder.ontology.code_tables import table
 from treecoder.ontology.references import CodeSet
@@ -33,6 +34,7 @@ _WHY = {
 _CUES = ("sets in", "acquired here", "after admission", "after an operation", "at arrival")
 _KINDS = frozenset({"episode", "symptom", "injury", "drug effect", "external cause", "delivery", "postpartum", "cancer"})
 _TITLE_WORDS = ("acute", "chronic", "exacerbation", "postprocedural", "complication", "following")
+_COMBINING = re.compile(r" with |Acute on chronic|Acute and chronic")
 _COMPANIONS = frozenset({"organism", "external cause"})
 _MOST_MENTIONS = 40
 
@@ -57,7 +59,7 @@ class Onsets:
 
     def __init__(self, case: Case, verdicts: Sequence[Verdict], reported: Sequence[Verdict]) -> None:
         self._reported = reported
-        self._record = {"record tells of arrival"} if case.document.sections & {"illness", "admitting"} else set()
+        self._record = {f"beside {name}" for name in case.document.sections & {"illness", "admitting"}}
         self._own: defaultdict[Node, list[Mention]] = defaultdict(list)
         self._kin: defaultdict[Node | None, list[Mention]] = defaultdict(list)
         for verdict in verdicts:
@@ -83,21 +85,25 @@ class Onsets:
         """The provider's last word stands. Without one, a fitted model weighs the traits."""
         own, _ = self._mentions(entry)
         stated = (poa for mention in reversed(own) for context, poa in _STATED.items() if mention.says(context))
-        return next(stated, None) or ("N" if self.chance_of_later(entry) >= 0.5 else "Y")
-
-    def chance_of_later(self, entry: Verdict) -> float:
-        odds = sum(_weights().get(trait, 0) for trait in sorted({"", *self.traits(entry)}))
-        return 1 / (1 + math.exp(-odds))
+        if poa := next(stated, None):
+            return poa
+        log_odds = math.fsum(_weights().get(trait, 0) for trait in {"", *self.traits(entry)})
+        return "N" if log_odds > 0 else "Y"
 
     def _mentions(self, entry: Verdict) -> tuple[list[Mention], list[Mention]]:
         """Those of the code itself, and the others of its category: COPD may be old and its exacerbation new."""
-        own = _in_order(self._own[entry.node] or entry.mentions)
-        alike = _in_order([*entry.mentions, *self._kin[entry.node.category]])
+        node = entry.node
+        alike = _in_order([*entry.mentions, *self._kin[node.category]])
+        detail = concepts(node.title) - concepts((node.category or node).default.title)
+        own = _in_order(self._own[node] or entry.mentions)
+        if _is_combination(node) and (most := max((len(detail & each.concepts) for each in alike), default=0)):
+            own = [each for each in alike if len(detail & each.concepts) == most]
         return own, [each for each in alike if not any(map(each.overlaps, own))]
 
     def traits(self, entry: Verdict) -> Iterator[str]:
         node, (own, kin) = entry.node, self._mentions(entry)
-        kind = "episode" if "episode" in node.groups else "lasting"
+        kind = "combination" if _is_combination(node) else _kind(node)
+        yield f"{kind} in a stay for {_kind(self._reported[0].node)}"
         yield from (f"group {name}" for name in node.groups & _KINDS)
         yield from (f"title {word}" for word in _TITLE_WORDS if word in node.title.lower())
         yield from (f"code {step.code}" for step in node.path[:4])
@@ -110,13 +116,23 @@ class Onsets:
                 if mention.status in ("negated", "family") or "hypothetical" in mention.cues:
                     yield f"denied {when}"
                     continue
-                seen.add(when)
-                yield from (f"{whose} {when}", f"{kind} {when}")
+                if whose == "own" or kind != "combination":
+                    seen.add(when)
+                yield from (f"{whose} {when}", f"{kind} {whose} {when}")
                 if when not in ("before", "on arrival"):
                     yield from (f"says {cue}" for cue in _CUES if mention.says(cue))
                     yield from (f"word {word}" for word in mention.concepts if when != "listed")
         if not seen & {"before", "on arrival"}:
             yield from (f"{kind} new {each}" for each in {"", *seen, *self._record})
+
+
+def _kind(node: Node) -> str:
+    return "episode" if "episode" in node.groups else "lasting"
+
+
+def _is_combination(node: Node) -> bool:
+    """Such a code is present on admission only if all its parts are."""
+    return bool(_COMBINING.search(node.title))
 
 
 def _is_companion(entry: Verdict) -> bool:

@@ -26,28 +26,41 @@ _COLUMNS = {
     "signature": "string",
     "notice": "string",
     "kind": "string",
+    "poa": "string",
+    "severity": "string",
+    "hcc": "string",
+    "documents": "string",
+    "queries": "string",
 }
 _ROWS_A_GROUP = 20_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-_LONGEST_EVIDENCE = 30_000
+_LONGEST_CELL = 30_000
 """A spreadsheet breaks the row at a cell of over 32,767 characters."""
 
 
 def _rows(result: Result) -> Iterator[dict[str, Any]]:
     """A row for each code. A note with none, failed or not, still has a row."""
-    note = result.model_dump(include=set(_COLUMNS))
+    note = result.model_dump(include=set(_COLUMNS) - {"documents", "queries"})
     if not (result.codes or result.procedures):
-        yield note
+        yield note | {"queries": _joined(query.text for query in result.queries)}
     for code in result.codes:
         rank = result.principal.index(code.code) + 1 if code.code in result.principal else None
-        yield note | _cells(code) | {"principal_rank": rank, "kind": "diagnosis"}
+        asked = (query.text for query in result.queries if (query.code or result.codes[0].code) == code.code)
+        yield note | _cells(code) | {"principal_rank": rank, "kind": "diagnosis", "queries": _joined(asked)}
     for code in result.procedures:
         yield note | _cells(code) | {"release": result.procedure_release, "kind": "procedure"}
 
 
 def _cells(code: Code) -> dict[str, Any]:
-    evidence = " | ".join(dict.fromkeys(span.text for span in code.evidence))[:_LONGEST_EVIDENCE]
-    return code.model_dump(include=set(_COLUMNS)) | {"evidence": evidence}
+    return code.model_dump(include=set(_COLUMNS) - {"evidence"}) | {
+        "evidence": _joined(span.text for span in code.evidence) or "",
+        "documents": _joined(span.document for span in code.evidence if span.document),
+        "hcc": _joined(code.hcc),
+    }
+
+
+def _joined(texts: Iterable[str]) -> str | None:
+    return " | ".join(dict.fromkeys(texts))[:_LONGEST_CELL] or None
 
 
 def _write_jsonl(results: Iterable[Result], file: BinaryIO) -> None:

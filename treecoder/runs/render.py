@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from treecoder.result import Code, Reason, Result, Trace
+from treecoder.result import Code, Evidence, Query, Reason, Result, Trace
 from treecoder.runs.run import Summary
 from treecoder.settings import Settings
 from treecoder.terminal import printable
@@ -19,7 +19,7 @@ _LONGEST_QUOTE = 120
 
 
 class TextTable:
-    """`explain` adds the dropped findings and what each rule did. `styled` uses bold and dim type."""
+    """`explain` adds the dropped findings, what each rule did and each query's options. `styled` uses bold and dim."""
 
     def __init__(self, width: int, explain: bool, styled: bool) -> None:
         self._width, self._explain, self._styled = max(width, 60), explain, styled
@@ -38,6 +38,10 @@ class TextTable:
             yield f"\n{self._bold('Procedures')}" if result.procedures else "\nNo procedures."
         for code in result.procedures:
             yield from self._code(code)
+        if result.queries:
+            yield f"\n{self._bold('Questions for the author')}"
+        for query in result.queries:
+            yield from self._query(query)
         if result.notice:
             yield printable(result.notice)
         if result.truncated:
@@ -57,13 +61,19 @@ class TextTable:
         title, *rest = self._wrapped(code.description) or [""]
         yield f"{self._bold(f'{printable(code.code):9}')} {code.score:.2f}  {code.status:12}{title.lstrip()}"
         yield from rest
-        quotes = list({printable(span.text).lower(): printable(span.text) for span in code.evidence}.values())
-        shown = [f'"{_shortened(quote)}"' for quote in quotes[:_QUOTES_SHOWN]]
+        yield from self._wrapped(code.effect)
+        quotes = list({_quote(span).lower(): _quote(span) for span in code.evidence}.values())
+        shown = quotes[:_QUOTES_SHOWN]
         more = [f"and {len(quotes) - len(shown)} more"] if len(quotes) > len(shown) else []
         yield from map(self._dim, self._wrapped(", ".join(shown + more)))
         for reason in code.reasons:
             if self._explain or reason.action == "flagged" or not code.evidence:
                 yield from self._wrapped(_reason(reason))
+
+    def _query(self, query: Query) -> Iterator[str]:
+        yield from textwrap.wrap(f"{query.code or '':10}{printable(query.text)}", self._width, subsequent_indent=" " * 10)
+        for option in query.options if self._explain else ():
+            yield from self._wrapped(f"{option.code} {option.description}")
 
     def _wrapped(self, text: str) -> list[str]:
         return textwrap.wrap(printable(text), self._width, initial_indent=_INDENT, subsequent_indent=_INDENT)
@@ -73,6 +83,10 @@ class TextTable:
 
     def _dim(self, text: str) -> str:
         return f"\x1b[2m{text}\x1b[0m" if self._styled else text
+
+
+def _quote(span: Evidence) -> str:
+    return f'"{_shortened(printable(span.text))}"' + (f" in {printable(span.document)}" if span.document else "")
 
 
 def _shortened(quote: str) -> str:

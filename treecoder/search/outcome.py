@@ -5,6 +5,7 @@ from typing import Any
 
 from treecoder.guidelines import apply_guidelines
 from treecoder.guidelines.patient import fit_given_sex
+from treecoder.guidelines.queries import queries
 from treecoder.search.state import Search
 from treecoder.text.encounter import Encounter
 
@@ -17,6 +18,7 @@ def outcome(diagnoses: Search, procedures: Search | None = None) -> dict[str, An
         "principal": coded.principal,
         "dropped": diagnoses.unplaced + coded.dropped,
         "runners_up": coded.runners_up,
+        "queries": queries(coded.codes, document, diagnoses.ontology) if diagnoses.bills_diagnoses else [],
         "truncated": diagnoses.truncated,
         "counts": diagnoses.counts,
         "usage": diagnoses.usage,

@@ -5,11 +5,11 @@ from typing import Literal
 from treecoder.text.encounter import Encounter
 from treecoder.text.mention import Mention
 
-Phase = Literal["before", "on arrival", "later", "after a later sentence", "in a later document", "listed", "untimed"]
+Phase = Literal["before", "on arrival", "later", "after a later sentence", "on day 2", "on a later day", "listed", "untimed"]
 
-_BEFORE = frozenset({"past", "problems", "medications", "social", "allergies"})
+_BEFORE = frozenset({"past", "medications", "social", "allergies"})
 _ON_ARRIVAL = frozenset({"complaint", "illness", "admitting", "review", "exam"})
-_LOOK_BACK = 6
+_LOOK_BACK = 12
 """The most sentences that a time is taken to govern."""
 
 
@@ -18,28 +18,28 @@ def phase(mention: Mention) -> Phase:
     if mention.section in _BEFORE:
         return "before"
     day = _day(mention)
-    if day == "first" or (day is None and mention.section in _ON_ARRIVAL and not _is_at_discharge(mention)):
+    if day == 1 or (day is None and mention.section in _ON_ARRIVAL and not _is_at_discharge(mention)):
         return "on arrival"
     if _is_later(mention):
         return "later"
     if mention.says("at arrival"):
         return "on arrival"
-    if day == "later":
-        return "in a later document"
+    if day:
+        return "on day 2" if day == 2 else "on a later day"
     if mention.section == "diagnoses":
         return "listed"
     return "after a later sentence" if _follows_later_sentence(mention) else "untimed"
 
 
-def _day(mention: Mention) -> Literal["first", "later"] | None:
-    """When its document was written. A summary looks back on the whole stay, and so does a note that stands alone."""
+def _day(mention: Mention) -> int | None:
+    """The day of its document. A summary looks back on the whole stay, and so does a note that stands alone."""
     encounter = mention.document
     if not isinstance(encounter, Encounter) or len(encounter.parts) == 1:
         return None
     part = encounter.part_at(mention.start)
     if part.role in ("summary", "addendum"):
         return None
-    return "first" if part in encounter.on_arrival else "later"
+    return 1 if part in encounter.on_arrival else max(part.day or 2, 2)
 
 
 def _is_at_discharge(mention: Mention) -> bool:

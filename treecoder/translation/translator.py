@@ -38,7 +38,7 @@ class Translator:
         fields = {name: codes for part in parts for name, codes in part.finish().items()}
         firsts = {code.code: offer.chosen[0].code for code, offer in parts[0].reported if offer.chosen}
         principal = list(dict.fromkeys(firsts[code] for code in result.principal if code in firsts))
-        totals = {"principal": principal, "usage": result.usage + usage}
+        totals = {"principal": principal, "usage": result.usage + usage, "queries": []}  # their options are ICD-10-CM
         return result.model_copy(update={**fields, **self.releases, **totals})
 
 
