@@ -181,7 +181,9 @@ class Result(_Record):
 def _code_row(code: Code, name: str) -> str:
     words = "; ".join(dict.fromkeys(span.text for span in code.evidence))
     rules = " ".join(reason.text for reason in code.reasons)
-    return _html_row("td", name, code.description, f"{code.score:.2f}", code.status, code.poa or "", code.effect, words, rules)
+    return _html_row(
+        "td", name, code.description, f"{code.score:.2f}", code.status, code.poa or "", code.effect, words, rules
+    )
 
 
 def _html_row(tag: str, *cells: str) -> str:

@@ -32,7 +32,9 @@ _WHY = {
     "W": "The provider cannot tell whether it was present on admission.",
 }
 _CUES = ("sets in", "acquired here", "after admission", "after an operation", "at arrival")
-_KINDS = frozenset({"episode", "symptom", "injury", "drug effect", "external cause", "delivery", "postpartum", "cancer"})
+_KINDS = frozenset(
+    {"episode", "symptom", "injury", "drug effect", "external cause", "delivery", "postpartum", "cancer"}
+)
 _TITLE_WORDS = ("acute", "chronic", "exacerbation", "postprocedural", "complication", "following")
 _COMBINING = re.compile(r" with |Acute on chronic|Acute and chronic")
 _COMPANIONS = frozenset({"organism", "external cause"})

@@ -57,7 +57,7 @@ def _left_open(node: Node, ontology: Ontology) -> list[tuple[str, list[Node]]]:
         if node.code in row.codes:
             listed = [each for each in node.block.leaves() if each.code in row.options]
             found.append((row.left_open, listed or [leaf for each in siblings for leaf in each.leaves()]))
-    return [(name, options) for name, stems in found if (options := _in_place_of(node, stems))]
+    return [(name, options) for name, stems in found if len(options := _in_place_of(node, stems)) > 1]
 
 
 def _in_place_of(node: Node, stems: Iterable[Node]) -> list[Node]:

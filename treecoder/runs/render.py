@@ -71,7 +71,9 @@ class TextTable:
                 yield from self._wrapped(_reason(reason))
 
     def _query(self, query: Query) -> Iterator[str]:
-        yield from textwrap.wrap(f"{query.code or '':10}{printable(query.text)}", self._width, subsequent_indent=" " * 10)
+        yield from textwrap.wrap(
+            f"{query.code or '':10}{printable(query.text)}", self._width, subsequent_indent=" " * 10
+        )
         for option in query.options if self._explain else ():
             yield from self._wrapped(f"{option.code} {option.description}")
 

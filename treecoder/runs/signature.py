@@ -17,6 +17,7 @@ _TABLES = (
     "lexicon/procedures/*.txt",
     "translation/*.txt",
     "candidates/wording.json",
+    "guidelines/onset.json",
 )
 
 

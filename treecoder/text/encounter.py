@@ -20,7 +20,9 @@ Role = Literal["summary", "addendum", "provider", "study", "staff"]
 
 _GAP = "\n\n"
 _LONGEST_TITLE = 60
-_ADMISSION = re.compile(r"\b(?:admi(?:t|ssion)|emergency|e[dr]\b|h ?(?:&|and) ?p\b|history (?:&|and) phys)", re.IGNORECASE)
+_ADMISSION = re.compile(
+    r"\b(?:admi(?:t|ssion)|emergency|e[dr]\b|h ?(?:&|and) ?p\b|history (?:&|and) phys)", re.IGNORECASE
+)
 _PRESCRIBER = re.compile(r" (?:practitioner|midwife|anesthetist) ")
 """Such a nurse is a provider."""
 

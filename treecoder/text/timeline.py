@@ -5,7 +5,9 @@ from typing import Literal
 from treecoder.text.encounter import Encounter
 from treecoder.text.mention import Mention
 
-Phase = Literal["before", "on arrival", "later", "after a later sentence", "on day 2", "on a later day", "listed", "untimed"]
+Phase = Literal[
+    "before", "on arrival", "later", "after a later sentence", "on day 2", "on a later day", "listed", "untimed"
+]
 
 _BEFORE = frozenset({"past", "medications", "social", "allergies"})
 _ON_ARRIVAL = frozenset({"complaint", "illness", "admitting", "review", "exam"})

@@ -1,0 +1,103 @@
+import csv
+
+import pytest
+
+from treecoder import Coder
+from treecoder.guidelines.admission import is_exempt
+from treecoder.ontology import load_ontology
+from treecoder.runs.formats import WRITERS
+
+ULCER = "L89.153"
+
+
+@pytest.fixture(scope="module")
+def coder():
+    return Coder()
+
+
+def indicators(result):
+    return {code.code: code.poa for code in result.codes}
+
+
+def summary(ulcer):
+    return f"Discharge diagnoses:\n1. Pneumonia.\n2. Stage 3 sacral pressure ulcer{ulcer}\n3. Hypertension."
+
+
+@pytest.mark.parametrize(
+    ("told", "expected"),
+    [
+        (".", "Y"),
+        (", present on admission.", "Y"),
+        (" (POA).", "Y"),
+        (", not present on admission.", "N"),
+        (", POA: no.", "N"),
+        (", hospital-acquired.", "N"),
+        (", which developed on hospital day 5.", "N"),
+        (", POA status unknown.", "U"),
+        ("; unable to determine whether it was present on admission.", "W"),
+        (". I am unable to say whether it was present on admission.", "W"),
+    ],
+)
+def test_the_providers_word_gives_the_indicator_of_that_code_alone(coder, told, expected):
+    assert indicators(coder.code(summary(told))) == {"J18.9": "Y", ULCER: expected, "I10": "Y"}
+
+
+def test_a_course_tells_what_came_later(coder):
+    result = coder.code(
+        "History of present illness: She came in with cholecystitis and acute kidney injury.\n\n"
+        "Hospital course: She underwent cholecystectomy. On the third day she developed delirium, which was treated "
+        "with haloperidol. Levothyroxine was continued for hypothyroidism.\n\n"
+        "Discharge diagnoses:\n1. Acute cholecystitis.\n2. Acute kidney injury.\n3. Delirium.\n4. Hypothyroidism."
+    )
+    [later] = [code for code in result.codes if code.poa != "Y"]
+    assert (later.evidence[0].text, later.poa, later.reasons[-1].guideline) == ("delirium", "N", "Appendix I")
+    assert len(result.codes) == 4
+
+
+def test_a_combination_code_is_late_if_one_of_its_parts_is(coder):
+    documents = [
+        {"kind": "H&P", "date": "2026-11-01", "text": "Assessment:\n1. Cellulitis of left leg.\n2. COPD, stable."},
+        {"kind": "Progress note", "date": "2026-11-05", "text": "Overnight he developed a COPD exacerbation."},
+        {"kind": "Discharge summary", "text": "Diagnoses:\n1. Cellulitis of left leg.\n2. COPD exacerbation."},
+    ]
+    assert indicators(coder.code(documents=documents)) == {"L03.116": "Y", "J44.1": "N"}
+
+
+def test_a_later_statement_replaces_an_earlier_one(coder):
+    documents = [
+        {"kind": "Discharge summary", "text": summary(", not present on admission.")},
+        {"kind": "Addendum", "text": "The stage 3 sacral pressure ulcer was present on admission."},
+    ]
+    assert indicators(coder.code(documents=documents))[ULCER] == "Y"
+
+
+def test_an_organism_goes_with_its_infection(coder):
+    text = "Discharge diagnoses:\n1. Heart failure.\n2. UTI, not present on admission, due to E. coli."
+    assert indicators(coder.code(text)) == {"I50.9": "Y", "N39.0": "N", "B96.20": "N"}
+
+
+@pytest.mark.parametrize("code", ["Z79.4", "Z87.891", "I25.2", "Q21.10", "S72.001D", "T81.41XS", "Z37.0", "QA1.71"])
+def test_exempt_codes(code):
+    assert is_exempt(load_ontology()[code])
+
+
+@pytest.mark.parametrize("code", ["Z66", "Z21", "I10", "S72.001A", "S72.001B", "W19.XXXA", "Y83.1", "M48.40XD"])
+def test_codes_that_are_not_exempt(code):
+    assert not is_exempt(load_ontology()[code])
+
+
+def test_only_a_stays_codes_that_are_not_exempt_have_one(coder):
+    text = "Discharge diagnoses: Pneumonia. Old myocardial infarction."
+    assert indicators(coder.code(text)) == {"J18.9": "Y", "I25.2": None}
+    for profile in ("outpatient", "mentions"):
+        assert set(indicators(Coder(profile=profile).code(text)).values()) == {None}
+
+
+def test_a_table_shows_it_beside_the_document_and_the_query(coder, tmp_path):
+    result = coder.code(documents=[{"id": "ds", "text": summary(", not POA.") + "\n4. Malnutrition.\n5. Urosepsis."}])
+    with (tmp_path / "out.csv").open("wb") as file:
+        WRITERS["csv"]([result], file)
+    rows = {row["code"]: row for row in csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())}
+    assert (rows[ULCER]["poa"], rows[ULCER]["documents"], rows[ULCER]["queries"]) == ("N", "ds", "")
+    assert "severity" in rows["E46"]["queries"]
+    assert "Urosepsis" in rows["J18.9"]["queries"]
