@@ -248,3 +248,13 @@ def test_what_takes_only_diagnoses_refuses_procedures(tmp_path):
         Auditor(procedures=True)
     with pytest.raises(SettingsError, match="only ICD-10-CM diagnoses"):
         fit([], Gold({}), tmp_path / "weights.json", procedures=True)
+
+
+def test_an_operative_report_outranks_the_summary_that_retells_it():
+    summary = (
+        "DISCHARGE DIAGNOSIS: Cholecystitis.\nPROCEDURES: Cholecystectomy. Left total knee arthroplasty, cemented."
+    )
+    documents = [{"id": "op", "text": REPORT}, {"id": "ds", "kind": "Discharge summary", "text": summary}]
+    result = Coder(procedures=True).code(documents=documents)
+    found = {code.code: {span.document for span in code.evidence} for code in result.procedures}
+    assert found == {"0FT44ZZ": {"op"}, "0SRD0J9": {"ds"}}
