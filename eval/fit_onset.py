@@ -21,9 +21,9 @@ from treecoder.runs.inputs import one_note
 from treecoder.search import Search, run_search
 
 FOLDS = 10
-LATER = 3.0
+LATER = 4.5
 """The weight of a code that arose after admission. They are few, and to miss one can overstate the DRG."""
-OTHER = 2.0
+OTHER = 3.0
 
 
 def examples(coder: Coder, stay: Stay) -> Iterator[tuple[set[str], bool]]:

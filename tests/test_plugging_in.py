@@ -135,7 +135,7 @@ def test_code_note_notices_an_edited_prompt(tmp_path, setting, file):
 
 def test_code_note_notices_edited_weights_and_otherwise_keeps_its_coder(tmp_path, monkeypatch):
     made = []
-    monkeypatch.setattr("treecoder.coder.Coder", lambda **settings: made.append(settings) or Coder(**settings))
+    monkeypatch.setattr("treecoder.single.Coder", lambda **settings: made.append(settings) or Coder(**settings))
     fitted = Path(shutil.copy(SHIPPED / "mentions.json", tmp_path))
     before, again = (code_note(NOTE, profile="mentions", fitted=fitted) for _ in range(2))
     assert "I10" in codes(before) and again == before and len(made) == 1

@@ -1,6 +1,5 @@
 """The Python API: one object that joins a release, a judge, a strategy and a profile."""
 
-import logging
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -8,17 +7,14 @@ from contextlib import suppress
 from datetime import date as Day
 from functools import partial
 from importlib import import_module
-from pathlib import Path
-from threading import Lock, RLock
+from threading import RLock
 from typing import TYPE_CHECKING, Any, Unpack, overload
-from zlib import crc32
 
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.encounters import possible_days
 from treecoder.corpus.notes import refuse_repeats
-from treecoder.corpus.reading import check_note, document_of, encodable, encodable_id
+from treecoder.corpus.reading import document_of, encodable, encodable_id
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
-from treecoder.fingerprints import fingerprint
 from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.ontology import load_ontology
@@ -27,7 +23,7 @@ from treecoder.profiles import PROFILES
 from treecoder.questions import Judge
 from treecoder.result import PENDING, Result, Usage
 from treecoder.runs.dates import release_for
-from treecoder.runs.destination import check_destination
+from treecoder.runs.destination import announce, check_destination
 from treecoder.runs.flow import Pool, flow
 from treecoder.runs.inputs import as_notes, each_once, one_note
 from treecoder.runs.processes import ProcessPool
@@ -44,6 +40,8 @@ if TYPE_CHECKING:
     from treecoder.judges.weighing import Scales
     from treecoder.models.protocol import Model
     from treecoder.translation import Translator
+
+_switching = RLock()
 
 
 class Coder:
@@ -330,44 +328,3 @@ class Coder:
         added = [f"gems={self._translator.fingerprint}"] if self._translator else []
         added += [self._effects.SIGNATURE] if self._effects else []
         return signature(self.settings, self.ontology.release, self.judge, self.threshold, sources, added)
-
-
-def announce(host: str) -> None:
-    """A warning, so that it reaches standard error in a program that has not set up logging."""
-    logging.getLogger("treecoder").warning("Sending notes to %s.", host)
-
-
-_switching = RLock()
-_loading = Lock()
-_shared: dict[object, Coder] = {}
-_MOST_SHARED = 4
-
-
-def code_note(
-    text: str | None = None,
-    *,
-    documents: Iterable[Any] | None = None,
-    age: float | str | None = None,
-    sex: str | None = None,
-    date: Day | str | None = None,
-    allow_remote: bool = False,
-    **settings: Unpack[Keywords],
-) -> Result:
-    """Code one note. It takes `Coder`'s keywords, and loads the models again only when they or their files change."""
-    if documents is None:
-        check_note(text)
-    key = repr(sorted((name, _identity(name, value)) for name, value in checked_settings(settings).given.items()))
-    with _loading:
-        coder = _shared[key] = _shared.pop(key) if key in _shared else Coder(**settings)
-        if len(_shared) > _MOST_SHARED:
-            del _shared[next(iter(_shared))]
-    return coder.code(text, documents=documents, age=age, sex=sex, date=date, allow_remote=allow_remote)
-
-
-def _identity(name: str, value: object) -> object:
-    """A file goes by its content. A user's object goes by its `id` too, since a kept coder holds on to it."""
-    if isinstance(value, Path) and name != "requests":
-        path = value.expanduser()
-        files = sorted(path.glob("*.jinja")) if path.is_dir() else [path]
-        return [(str(file), crc32(file.read_bytes())) for file in files if file.is_file()] or str(path)
-    return (id(value), fingerprint(value)) if callable(value) or isinstance(value, Judge) else value

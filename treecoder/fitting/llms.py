@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from treecoder.coder import Coder, announce
+from treecoder.coder import Coder
 from treecoder.errors import AnswerError
 from treecoder.fitting.examples import Example, micro_f1
 from treecoder.fitting.training import Fitted
 from treecoder.guidelines import apply_guidelines
 from treecoder.judges.weighing import raise_if_inconclusive
+from treecoder.runs.destination import announce
 from treecoder.runs.threads import notes_at_once
 from treecoder.search import Search, run_search
 from treecoder.search.fusion import fuse

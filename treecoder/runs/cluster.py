@@ -3,12 +3,12 @@
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from treecoder.coder import Coder, announce
+from treecoder.coder import Coder
 from treecoder.corpus.layouts import encounter_columns
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.notes import refuse_repeats
 from treecoder.errors import InputError, SettingsError, needs_extra
-from treecoder.runs.destination import check_destination
+from treecoder.runs.destination import announce, check_destination
 from treecoder.runs.inputs import note_with
 from treecoder.settings import checked_settings
 

@@ -1,5 +1,7 @@
 """Where a run's notes go, and whether MIMIC's may go there."""
 
+import logging
+
 from treecoder.errors import SettingsError
 from treecoder.settings import Settings
 
@@ -22,3 +24,8 @@ def check_destination(settings: Settings, is_mimic: bool, allow_remote: bool) ->
             "Use a local model, or pass --allow-remote if your agreement covers that host."
         )
     return host
+
+
+def announce(host: str) -> None:
+    """A warning, so that it reaches standard error in a program that has not set up logging."""
+    logging.getLogger("treecoder").warning("Sending notes to %s.", host)

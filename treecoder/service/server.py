@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 import uvicorn
 from fastapi import FastAPI
 
-from treecoder.coder import announce
 from treecoder.errors import SettingsError
+from treecoder.runs.destination import announce
 from treecoder.service.app import create_app
 from treecoder.service.failures import log
 from treecoder.service.options import Options
