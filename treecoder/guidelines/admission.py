@@ -89,8 +89,10 @@ class Onsets:
         stated = (poa for mention in reversed(own) for context, poa in _STATED.items() if mention.says(context))
         if poa := next(stated, None):
             return poa
-        log_odds = math.fsum(_weights().get(trait, 0) for trait in {"", *self.traits(entry)})
-        return "N" if log_odds > 0 else "Y"
+        traits = {"", *self.traits(entry)}
+        if "says acquired here" in traits and not traits & {"principal", "own on arrival"}:  # else in another hospital
+            return "N"
+        return "N" if math.fsum(_weights().get(trait, 0) for trait in traits) > 0 else "Y"
 
     def _mentions(self, entry: Verdict) -> tuple[list[Mention], list[Mention]]:
         """Those of the code itself, and the others of its category: COPD may be old and its exacerbation new."""
