@@ -31,7 +31,7 @@ def examples(coder: Coder, stay: Stay) -> Iterator[tuple[set[str], bool]]:
     document = document_of(one_note(stay.id, **given))
     search = run_search(Search(document, coder.ontology, coder.settings, coder.builtin, coder.builtin), coder.builtin)
     reported = apply_guidelines(search, search.found).reported
-    onsets = Onsets(search, search.found, reported)
+    onsets = Onsets(search, search.found, reported, reported[:1])
     for entry in reported:
         if (label := stay.label_of(entry.node.code)) and not is_exempt(entry.node):
             yield set(onsets.traits(entry)), label["after_admission"]

@@ -102,3 +102,8 @@ def test_a_table_shows_it_beside_the_document_and_the_query(coder, tmp_path):
     assert (rows[ULCER]["poa"], rows[ULCER]["documents"], rows[ULCER]["queries"]) == ("N", "ds", "")
     assert "severity" in rows["E46"]["queries"]
     assert "Urosepsis" in rows["J18.9"]["queries"]
+
+
+def test_what_arose_in_the_stay_is_not_the_principal_diagnosis(coder):
+    result = coder.code("Discharge diagnoses:\n1. Pulmonary embolism (non-POA).\n2. Cellulitis of left leg.")
+    assert list(indicators(result).items()) == [("L03.116", "Y"), ("I26.99", "N")]

@@ -59,8 +59,9 @@ def _weights() -> dict[str, float]:
 class Onsets:
     """What one record tells of when its reported conditions began."""
 
-    def __init__(self, case: Case, verdicts: Sequence[Verdict], reported: Sequence[Verdict]) -> None:
-        self._reported = reported
+    def __init__(self, case: Case, verdicts: Sequence[Verdict], reported: list[Verdict], first: list[Verdict]) -> None:
+        """`first` holds the likeliest principal diagnosis, if there is one."""
+        self._reported, self._first, self._is_read = reported, first, case.model_weight == 1
         self._record = {f"beside {name}" for name in case.document.sections & {"illness", "admitting"}}
         self._own: defaultdict[Node, list[Mention]] = defaultdict(list)
         self._kin: defaultdict[Node | None, list[Mention]] = defaultdict(list)
@@ -89,6 +90,8 @@ class Onsets:
         stated = (poa for mention in reversed(own) for context, poa in _STATED.items() if mention.says(context))
         if poa := next(stated, None):
             return poa
+        if self._is_read and entry in self._first and "obstetric" not in entry.node.groups:
+            return "Y"  # a capable model found that it occasioned the admission
         traits = {"", *self.traits(entry)}
         if "says acquired here" in traits and not traits & {"principal", "own on arrival"}:  # else in another hospital
             return "N"
@@ -107,11 +110,11 @@ class Onsets:
     def traits(self, entry: Verdict) -> Iterator[str]:
         node, (own, kin) = entry.node, self._mentions(entry)
         kind = "combination" if _is_combination(node) else _kind(node)
-        yield f"{kind} in a stay for {_kind(self._reported[0].node)}"
+        yield from (f"{kind} in a stay for {_kind(first.node)}" for first in self._first)
         yield from (f"group {name}" for name in node.groups & _KINDS)
         yield from (f"title {word}" for word in _TITLE_WORDS if word in node.title.lower())
         yield from (f"code {step.code}" for step in node.path[:4])
-        if entry is self._reported[0]:
+        if entry in self._first:
             yield "principal"
         seen = set()
         for whose, mentions in (("own", own), ("kin", kin)):

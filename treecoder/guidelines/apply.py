@@ -64,10 +64,12 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
                 verdict.explain("dropped", *refusal)
         apply_rules(sheet, counted, is_read)
         principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
+        if case.profile.is_stay:
+            Onsets(case, verdicts, list(sheet), principal[:1]).mark()
+            if any(entry.poa == "N" for entry in principal):
+                principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
-        if case.profile.is_stay and reported:
-            Onsets(case, verdicts, reported).mark()
     elif case.profile.follows_guidelines:
         not_done = [verdict for verdict in verdicts if not verdict.probability and verdict.candidate]
         principal, reported = [], review_procedures(sheet, counted + not_done, is_read)

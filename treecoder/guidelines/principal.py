@@ -114,6 +114,8 @@ def _claim(entry: Verdict, stated: dict[Verdict, float], profile: Profile) -> fl
 
 
 def _arose_in_stay(entry: Verdict, profile: Profile) -> bool:
+    if entry.poa == "N" and "obstetric" not in entry.node.groups:  # I.C.15.b.4: a delivery's complication may be first
+        return True
     return profile.is_stay and any(mention.says("after admission") for mention in entry.mentions)
 
 
