@@ -80,3 +80,7 @@ def test_references_cover_ranges():
     named = references("hypertensive disease complicating pregnancy (O10-O11, O13-O16)")
     assert "O14.90" in named
     assert "O12.00" not in named
+
+
+def test_stems_are_those_of_the_leaves(ontology):
+    assert list(ontology.root.stems()) == list(dict.fromkeys(leaf.stem for leaf in ontology.root.leaves()))

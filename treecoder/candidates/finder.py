@@ -1,7 +1,7 @@
 """From a document to its candidates: match terms in each sentence, resolve overlaps, and score what is left."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 
 from treecoder.candidates import drugs, operations, tumours
 from treecoder.candidates.laterality import own_sides
@@ -53,7 +53,9 @@ class Finder:
         if by_meaning:
             matches += self._meanings.matches(sentences, matches, document.text)
         matches += measured(sentences, document, self._ontology)
-        candidates = scored([self._candidate(match, document) for match in matches if partial or match.exact])
+        # Many partial matches have one span. They share its mention, so that its cues are read once.
+        mention_at = cache(lambda start, end, sides: Mention(document, start, end, sides))
+        candidates = scored([self._candidate(match, mention_at) for match in matches if partial or match.exact])
         return [each for found in by_node(candidates).values() for each in found]
 
     @cached_property
@@ -95,12 +97,12 @@ class Finder:
         matches = drugs.with_effects(matches, substances, document, self._ontology)
         return [*matches, *tumours.remote_pairs(unplaced_kinds, all_sites)] if partial else matches
 
-    def _candidate(self, match: Match, document: Document) -> Candidate:
+    def _candidate(self, match: Match, mention_at: Callable[[int, int, frozenset[str]], Mention]) -> Candidate:
         named = self._ontology.at(match.node)
         sides = own_sides(match) if named.twins and not named.side else {}
         match.first, match.last = min([match.first, *sides.values()]), max([match.last, *sides.values()])
         named = next((child for child in named.children if child.code[-1] == match.term.seventh), named)
-        mention = Mention(document, *match.span, frozenset(sides))
+        mention = mention_at(*match.span, frozenset(sides))
         features = describe(match, self._table, sided=bool(sides))
         return Candidate(mention, named, 0.0, match.exact, match.wording, features, named)
 

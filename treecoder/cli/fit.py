@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from treecoder.cli.options import add_allow_remote, add_labelled_notes, add_settings, chosen_settings, labelled_notes
-from treecoder.fitting import fit
 
 _SETTINGS = """profile release index model family rounds prompts examples base_url concurrency cache context temperature
 reasoning_effort max_output_tokens timeout requests cap_calls cap_tokens"""
@@ -18,6 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from treecoder.fitting import fit  # scikit-learn takes a second to import
+
     done = fit(*labelled_notes(args), args.output, allow_remote=args.allow_remote, **chosen_settings(args))
     print(f"Fitted on {done.notes:,} notes: threshold {done.threshold}, cross-validated micro-F1 {done.micro_f1:.3f}.")
     if done.model_weight is not None:

@@ -160,7 +160,7 @@ class Node:
     @cached_property
     def _twins(self) -> dict["Node", dict[titles.Side | None, "Node"]]:
         """For a category: the `twins` of each code in it. They need not be siblings: M17.0 is the bilateral M17.11."""
-        stems = {leaf.stem: None for leaf in self.leaves()}
+        stems = list(self.stems())
         alike: dict[frozenset[str], list[Node]] = {}
         for stem in stems if any(stem.side for stem in stems) else ():
             alike.setdefault(titles.sideless(stem.title), []).append(stem)
@@ -201,6 +201,14 @@ class Node:
 
     def leaves(self) -> Iterator[Self]:
         return (node for node in self.walk() if node.billable)
+
+    def stems(self) -> Iterator["Node"]:
+        """The `stem` of each leaf, once. It skips the codes with a 7th character, which are most of the tree."""
+        if self.billable or self._ontology.at(self._index + 1).kind == "extension":
+            yield self.stem
+        else:
+            for child in self.children:
+                yield from child.stems()
 
     def relatives(self) -> Iterator["Node"]:
         """The billable codes of its category, which a model may have meant when it gave this one."""

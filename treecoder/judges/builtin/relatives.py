@@ -68,7 +68,7 @@ class Category(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _relatives(stem: Node) -> list[Relative]:
-    own, stems = expressed(stem) - VAGUE, {leaf.stem: None for leaf in (stem.category or stem).leaves()}
+    own = expressed(stem) - VAGUE
     return [
         Relative(
             node,
@@ -76,7 +76,7 @@ def _relatives(stem: Node) -> list[Relative]:
             _interned(own.difference(expressed(node), SIDES)),
             None if stem.side else node.side,
         )
-        for node in stems
+        for node in (stem.category or stem).stems()
         if not stem.side or node.side == stem.side
     ]
 
