@@ -9,7 +9,7 @@ import pytest
 from support.browser import chromium, download, open_review, opened, shown
 from support.plugins import Knowing, naming
 
-from treecoder import Coder, Result
+from treecoder import Coder, Result, cli
 from treecoder.corpus import Note, load_gold
 from treecoder.corpus.note import EncounterDocument
 from treecoder.report import write_report
@@ -145,11 +145,41 @@ def test_an_encounter_shows_its_documents_effects_and_questions(show, encounter,
     page.locator(".query .branch", has_text="I50.21").click()
     page.get_by_text("Which type?").click()
     page.locator(".query .branch", has_text="I50.31").click()
-    page.get_by_role("button", name="Y", exact=True).click()
+    assert decided(page) == (["I50.31"], ["I50.9"])
     page.keyboard.press("d")
     assert json.loads(download(page, "#export", tmp_path / "gold.jsonl").read_text())["labels"] == [
         {"codes": ["I50.31"], "principal": True, "poa": "Y"},
         {"codes": ["L89.153"], "poa": "W"},
+    ]
+
+
+def test_a_coded_stay_is_reviewed_with_its_indicators_and_questions(browser, tmp_path):
+    notes, results, report, gold = (tmp_path / name for name in ("in.csv", "out.jsonl", "stay.html", "gold.jsonl"))
+    notes.write_text(
+        "encounter_id,id,kind,text\n"
+        "stay,a,H&P,Assessment: Pressure ulcer of the heel. Urosepsis.\n"
+        "stay,b,Discharge summary,Discharge diagnoses: Pressure ulcer of the heel. AKI arose after admission.\n"
+    )
+    assert cli.main(["code", str(notes), "--effects", "-o", str(results)]) == 0
+    assert cli.main(["report", str(results), "--notes", str(notes), "-o", str(report)]) == 0
+    with opened(browser, report) as page:
+        assert shown(page, "#text h3") == ["H&P · a", "Discharge summary · b"]
+        assert shown(page, ".pick:has-text('N17.9') .tag") == ["CC", "POA N"]
+        for question, answer in {"the side": "L89.619", "Urosepsis": "N39.0"}.items():
+            page.locator(".query .pick", has_text=question).click()
+            page.locator(".query .branch", has_text=answer).click()
+        page.locator(".query .pick", has_text="the stage").click()
+        page.get_by_text("Replace L89.619…").click()  # its own options have no side
+        page.locator("#found").get_by_text("L89.613").click()
+        page.keyboard.type("I25.2\n")
+        assert shown(page, ".added .tag") == ["principal", "POA Y", "replaces L89.609", "POA ?"]
+        page.click("#finish")
+        labels = json.loads(download(page, "#export", gold).read_text())["labels"]
+    assert [(*label["codes"], label.get("poa")) for label in labels] == [
+        ("L89.613", "Y"),
+        ("N17.9", "N"),
+        ("N39.0", None),
+        ("I25.2", None),
     ]
 
 

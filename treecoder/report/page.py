@@ -21,7 +21,7 @@ from treecoder.storage import check_replaceable, replacing
 LARGEST_PAGE = 400_000_000
 
 _START = '<!doctype html>\n<html lang="en" data-generator="treecoder">'
-_SCRIPTS = ("dom", "trees", "review", "files", "list", "items", "text", "path", "codes", "finder", "page")
+_SCRIPTS = "dom search trees review files list items text path queries cards codes finder page"
 """They are joined in this order, and share one scope."""
 
 
@@ -73,7 +73,10 @@ def _parts(
     ]
     index = {
         "key": sha256(json.dumps(listed).encode()).hexdigest()[:16],
-        "releases": [{"system": ontology.system, "release": name} for name, ontology in ontologies.items()],
+        "releases": [
+            {"system": "ICD-9-CM procedures" if name == icd9.PROCEDURES else ontology.system, "release": name}
+            for name, ontology in ontologies.items()
+        ],
         "withoutResult": {"count": len(without_result), "ids": some(without_result)},
         "notes": listed,
     }
@@ -127,7 +130,7 @@ def _block(id: str, value: Any) -> bytes:
 @cache
 def _frame() -> tuple[str, str]:
     """What comes before and after the data. The policy lets the page's own script and style run, and nothing load."""
-    style, script = _asset("page.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    style, script = _asset("page.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS.split())
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; form-action 'none'"
     head = f'<meta charset="utf-8">\n<meta http-equiv="Content-Security-Policy" content="{policy}">'
     tail = f'<script type="module">{script}</script>\n</html>\n'

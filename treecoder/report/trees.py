@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from treecoder.guidelines.admission import is_exempt
 from treecoder.ontology import Node, Ontology, icd9, pcs
 from treecoder.ontology.compiled import compile_once
 from treecoder.ontology.lineage import successors
@@ -16,7 +17,7 @@ from treecoder.storage import home
 from treecoder.text.abbreviations import read_short_forms
 from treecoder.wordlists import digest, expand, read_rows
 
-_RECIPE = ("report/trees.py", "ontology/*.py", "ontology/changes/*", "text/abbreviations.py", "lexicon/**/*.txt")
+_RECIPE = ("report/trees.py", "guidelines/admission.py", "ontology/*.py", "ontology/*/*.txt", "lexicon/**/*.txt")
 _FILE = "tree.json.gz"
 
 
@@ -54,6 +55,7 @@ def _columns(ontology: Ontology) -> dict[str, object]:
             short.lower(): [each.expansion for each in sorted(meanings, key=lambda m: bool(m.cues)) if each.expansion]
             for short, meanings in read_short_forms().items()
         },
+        "exempt": "".join(str(int(is_exempt(node))) for node in nodes) if ontology.system == "ICD-10-CM" else "",
         "retired": [code for code, title in read_rows("ontology/changes/2*.txt") if title == "-"],
     }
 

@@ -20,7 +20,9 @@ function download(name, text) {
 }
 
 function reviewText() {
-  const notes = listings.filter(isBegun).map((listing) => ({ id: listing.id, digest: listing.digest, ...entryOf(listing) }));
+  const notes = listings
+    .filter(isBegun)
+    .map((listing) => ({ id: listing.id, digest: listing.digest, ...entryOf(listing) }));
   return `${JSON.stringify({ format: FORMAT, version: VERSION, notes })}\n`;
 }
 
@@ -41,8 +43,16 @@ function goldLine(listing) {
 function readReview(text) {
   const whole = parsed(text);
   const isCurrent = whole?.format === FORMAT;
-  insist(!isCurrent || whole.version === VERSION, "That review is from a later treecoder. Upgrade, and write the report again.");
-  const notes = isCurrent ? whole.notes : text.split("\n").filter((line) => line.trim()).map(parsed);
+  insist(
+    !isCurrent || whole.version === VERSION,
+    "That review is from a later treecoder. Upgrade, and write the report again.",
+  );
+  const notes = isCurrent
+    ? whole.notes
+    : text
+        .split("\n")
+        .filter((line) => line.trim())
+        .map(parsed);
   insist(Array.isArray(notes) && (isCurrent || notes.length) && notes.every((note) => typeof note?.id === "string"));
   insist(!notes.some((note) => note.labels), "That file is gold. Open the file that Save review wrote.");
   insist(isCurrent || notes.every((note) => Object.keys(note).length === 2 && Array.isArray(note.codes)));
@@ -52,7 +62,10 @@ function readReview(text) {
     const listing = named.get(note.id);
     insist(listing, `That review has the note ${shortened(note.id)}, which is not in this report.`);
     insist(entries[listing.number] === BLANK, `That review has the note ${shortened(note.id)} twice.`);
-    insist(!isCurrent || note.digest === listing.digest, `The text of ${shortened(note.id)} has changed since that review.`);
+    insist(
+      !isCurrent || note.digest === listing.digest,
+      `The text of ${shortened(note.id)} has changed since that review.`,
+    );
     entries[listing.number] = checked(isCurrent ? note : fromFirstRelease(note, listing), listing);
   }
   return entries;
@@ -69,7 +82,9 @@ function parsed(text) {
 /** Version 0.1.0 saved a line for each finished note, with only its accepted diagnoses. */
 function fromFirstRelease({ codes }, listing) {
   const kind = "diagnoses";
-  const shown = required(listing).filter((each) => each.kind === kind).map((each) => each.code);
+  const shown = required(listing)
+    .filter((each) => each.kind === kind)
+    .map((each) => each.code);
   const decisions = [...new Set([...shown, ...codes])].map((code) => ({ kind, code, accepted: codes.includes(code) }));
   const principal = codes.length && listing.kinds[kind].ranked.length ? { [kind]: codes[0] } : {};
   return { ...BLANK, decisions, principal, confirmed: true };
@@ -83,10 +98,21 @@ function checked({ decisions, principal, poa, confirmed }, listing) {
   const shown = { decisions: required(listing) };
   for (const decision of decisions) {
     const { kind, code, accepted, replaces = "" } = decision ?? {};
-    insist(isText(code) && isText(replaces) && typeof accepted === "boolean" && decisionOn({ decisions }, decision) === decision);
-    insist(kindsOf(listing).includes(kind), `That review has procedures for ${shortened(listing.id)}, and this report has none.`);
+    insist(
+      isText(code) &&
+        isText(replaces) &&
+        typeof accepted === "boolean" &&
+        decisionOn({ decisions }, decision) === decision,
+    );
+    insist(
+      kindsOf(listing).includes(kind),
+      `That review has procedures for ${shortened(listing.id)}, and this report has none.`,
+    );
     const isKnown = decisionOn(shown, decision) || treeOf(listing, kind).knows(code);
-    insist(isKnown, `That review gives ${shortened(listing.id)} the code ${shortened(code)}, which is not in its release.`);
+    insist(
+      isKnown,
+      `That review gives ${shortened(listing.id)} the code ${shortened(code)}, which is not in its release.`,
+    );
   }
   return { decisions, principal, poa, confirmed };
 }
@@ -100,7 +126,8 @@ function remember(numbers) {
   try {
     if (!canRemember) return;
     sessionStorage.removeItem(index.key); // until the end, so that a part of the record is never recalled
-    for (const number of numbers) sessionStorage.setItem(`${index.key} ${number}`, JSON.stringify(record.entries[number]));
+    for (const number of numbers)
+      sessionStorage.setItem(`${index.key} ${number}`, JSON.stringify(record.entries[number]));
     sessionStorage.setItem(index.key, record.isSaved() ? "saved" : "unsaved");
   } catch {
     canRemember = false; // storage is off or full; the page still asks before it closes

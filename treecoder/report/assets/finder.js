@@ -22,7 +22,11 @@ function openTrees() {
 
 function option(node, className, ...line) {
   const id = `option-${finder.options.length}`;
-  const element = make("div", { id, className: `branch ${className}`, role: "option", onclick: () => take(node) }, line);
+  const element = make(
+    "div",
+    { id, className: `branch ${className}`, role: "option", onclick: () => take(node) },
+    line,
+  );
   finder.options.push({ node, element });
   return element;
 }
@@ -59,7 +63,9 @@ function focusFinder() {
 
 /** Each node's cheapest match, cheapest first. */
 function ranked(find) {
-  const matches = openTrees().flatMap(find).sort((a, b) => a.cost - b.cost || (a.node.code < b.node.code ? -1 : 1));
+  const matches = openTrees()
+    .flatMap(find)
+    .sort((a, b) => a.cost - b.cost || (a.node.code < b.node.code ? -1 : 1));
   return [...Map.groupBy(matches, (match) => match.node).values()].map(([cheapest]) => cheapest);
 }
 
@@ -67,14 +73,20 @@ function ranked(find) {
 function search() {
   const query = byId("added").value.trim();
   if (!query) return finder.replacing ? browse() : closeFinder();
-  const whole = ranked((tree) => tree.search(query));
-  const matches = whole.length ? whole : ranked((tree) => tree.within(query));
+  const whole = ranked((tree) => wholeMatches(tree, query));
+  const matches = whole.length ? whole : ranked((tree) => partMatches(tree, query));
   const remark = (words) => make("p", { className: "none" }, words);
-  showFinder(() => [
-    !whole.length && remark(matches.length ? "No name has all of these words. These have some:" : "Nothing matches."),
-    matches.slice(0, MOST_MATCHES).map(({ node, also }) => option(node, "", nodeLine(node, also && span("why also", also)))),
-    matches.length > MOST_MATCHES && remark(`${count(matches.length - MOST_MATCHES, "more match", "more matches")}. Add a word.`),
-  ], whole.length ? 0 : -1);
+  showFinder(
+    () => [
+      !whole.length && remark(matches.length ? "No name has all of these words. These have some:" : "Nothing matches."),
+      matches
+        .slice(0, MOST_MATCHES)
+        .map(({ node, also }) => option(node, "", nodeLine(node, also && span("why also", also)))),
+      matches.length > MOST_MATCHES &&
+        remark(`${count(matches.length - MOST_MATCHES, "more match", "more matches")}. Add a word.`),
+    ],
+    whole.length ? 0 : -1,
+  );
 }
 
 /** Show the way to a heading, its notes and what lies below it. Without one, show the top of each tree. */
@@ -83,11 +95,22 @@ function browse(heading) {
   const below = (node) => choicesAt(node).map((child) => option(child, "", nodeLine(child)));
   const notes = [...Map.groupBy(heading?.notes ?? [], ([kind]) => NOTE_HEADINGS[kind])]
     .filter(([name]) => name)
-    .map(([name, own]) => make("p", { className: "instruction" }, make("b", {}, `${name}: `), own.map(([, text]) => text).join("; ")));
+    .map(([name, own]) =>
+      make("p", { className: "instruction" }, make("b", {}, `${name}: `), own.map(([, text]) => text).join("; ")),
+    );
   byId("added").value = "";
-  showFinder(() => heading?.parent
-    ? [top(heading.tree), pathTo(heading).map((node) => option(node, "above", nodeLine(node))), notes, below(heading)]
-    : openTrees().map((tree) => [top(tree), below(tree.root)]), -1);
+  showFinder(
+    () =>
+      heading?.parent
+        ? [
+            top(heading.tree),
+            pathTo(heading).map((node) => option(node, "above", nodeLine(node))),
+            notes,
+            below(heading),
+          ]
+        : openTrees().map((tree) => [top(tree), below(tree.root)]),
+    -1,
+  );
   if (heading?.parent) finder.options[pathTo(heading).length].element.scrollIntoView({ block: "start" });
   focusFinder();
 }
@@ -104,7 +127,10 @@ function take(node, replacing = finder.replacing) {
     return browse(node);
   }
   closeFinder();
-  enter({ kind: kindsOf(view.listing).find((kind) => treeOf(view.listing, kind) === node.tree), code: node.code }, replacing);
+  enter(
+    { kind: kindsOf(view.listing).find((kind) => treeOf(view.listing, kind) === node.tree), code: node.code },
+    replacing,
+  );
 }
 
 function takeActive() {
@@ -120,5 +146,10 @@ function onFinderKey(event) {
   if (!step) return;
   event.preventDefault();
   if (byId("finder").hidden) browse();
-  else activate(finder.active < 0 && step > 0 ? finder.options.findIndex(({ element }) => !element.matches(".above")) : finder.active + step);
+  else
+    activate(
+      finder.active < 0 && step > 0
+        ? finder.options.findIndex(({ element }) => !element.matches(".above"))
+        : finder.active + step,
+    );
 }

@@ -34,19 +34,30 @@ const keyOf = ({ kind, code }) => `${kind} ${code}`;
 const nodeOf = ({ kind, code }) => treeOf(view.listing, kind).get(code);
 const isRequired = (item) => item.group === "reported" || item.group === "missed";
 const isCode = (item) => Boolean(nodeOf(item)) && isBillable(nodeOf(item));
+const isKept = (item) => decisionOn(entryOf(view.listing), item)?.accepted ?? item.group === "reported";
 const isDecidable = (item) => isRequired(item) || isCode(item) || Boolean(decisionOn(entryOf(view.listing), item));
 
 function newItem({ kind, code }, group, spans = []) {
-  return { kind, code, group, spans, key: keyOf({ kind, code }), description: nodeOf({ kind, code })?.title ?? "", reasons: [] };
+  return {
+    kind,
+    code,
+    group,
+    spans,
+    key: keyOf({ kind, code }),
+    description: nodeOf({ kind, code })?.title ?? "",
+    reasons: [],
+  };
 }
 
 /** Each code once. A finding that has no code, and a question, go by their place. */
 function givenItems({ findings, queries }) {
   const items = new Map();
-  [...findings, ...queries.map((query) => ({ ...query, kind: "diagnoses", group: "query", reasons: [] }))].forEach((each, at) => {
-    const key = each.code ? keyOf(each) : String(at);
-    if (!items.has(key)) items.set(key, { ...each, key });
-  });
+  [...findings, ...queries.map((query) => ({ ...query, kind: "diagnoses", group: "query", reasons: [] }))].forEach(
+    (each, at) => {
+      const key = each.code ? keyOf(each) : String(at);
+      if (!items.has(key)) items.set(key, { ...each, key });
+    },
+  );
   for (const each of required(view.listing)) {
     const known = items.get(keyOf(each)) ?? newItem(each);
     if (known.group !== "reported") items.set(known.key, { ...known, group: "missed" });
@@ -61,6 +72,8 @@ function currentItems() {
     listedAs: replaced && (replaced.listedAs ?? replaced.group),
   }));
   return GROUPS.flatMap(([group, kind, heading]) =>
-    all.filter((item) => (item.listedAs ?? item.group) === group && item.kind === kind).map((item) => ({ ...item, heading })),
+    all
+      .filter((item) => (item.listedAs ?? item.group) === group && item.kind === kind)
+      .map((item) => ({ ...item, heading })),
   );
 }

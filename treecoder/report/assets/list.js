@@ -16,11 +16,13 @@ const rows = listings.map((listing) => button({ tabIndex: -1, onclick: () => sho
 function compared(some) {
   const scored = some.flatMap((listing) => Object.values(listing.kinds)).filter(({ gold }) => gold);
   const hits = sum(scored, ({ codes, gold }) => sum(codes, (code) => gold.includes(code)));
-  return scored.length > 0 && [
-    tag("hit", count(hits, "hit")),
-    tag("miss", count(sum(scored, ({ gold }) => gold.length) - hits, "miss", "misses")),
-    tag("false", count(sum(scored, ({ codes }) => codes.length) - hits, "false", "false")),
-  ];
+  return (
+    scored.length > 0 && [
+      tag("hit", count(hits, "hit")),
+      tag("miss", count(sum(scored, ({ gold }) => gold.length) - hits, "miss", "misses")),
+      tag("false", count(sum(scored, ({ codes }) => codes.length) - hits, "false", "false")),
+    ]
+  );
 }
 
 function decidedWords(listing) {
@@ -44,13 +46,15 @@ function filterRows(some = listings) {
   const [start, isShown] = [bare(wanted), SHOWING[byId("showing").value]];
   const codesOf = (listing) => [...required(listing), ...entryOf(listing).decisions.filter((each) => each.accepted)];
   const isFound = (listing) =>
-    listing.id.toUpperCase().includes(wanted) || (start && codesOf(listing).some(({ code }) => bare(code).startsWith(start)));
+    listing.id.toUpperCase().includes(wanted) ||
+    (start && codesOf(listing).some(({ code }) => bare(code).startsWith(start)));
   for (const listing of some) rows[listing.number].hidden = !(isShown(listing) && isFound(listing));
   for (const block of new Set(some.map((listing) => rows[listing.number].parentNode))) {
     block.hidden = [...block.children].every((row) => row.hidden);
   }
   const shown = sum(rows, (row) => !row.hidden);
-  byId("listed").textContent = shown < rows.length ? `${shown.toLocaleString("en")} of ${count(rows.length, "note")}` : "";
+  byId("listed").textContent =
+    shown < rows.length ? `${shown.toLocaleString("en")} of ${count(rows.length, "note")}` : "";
 }
 
 /** The next listed note in a direction, if there is one. */
@@ -75,12 +79,18 @@ function showList(isShown) {
 
 function drawList() {
   const blocks = Map.groupBy(rows, (_, number) => Math.floor(number / ROWS_IN_A_BLOCK));
-  fill(byId("notes"), [...blocks.values()].map((block) => make("div", {}, block)));
+  fill(
+    byId("notes"),
+    [...blocks.values()].map((block) => make("div", {}, block)),
+  );
   const [failed, cut] = [sum(listings, (each) => !each.complete), sum(listings, (each) => each.truncated)];
   const absent = index.withoutResult;
   fill(
     byId("totals"),
-    span("releases", index.releases.map(({ system, release }) => `${system} ${release.replace(/^\D\w+-(\D+-)?/, "")}`).join(" · ")),
+    span(
+      "releases",
+      index.releases.map(({ system, release }) => `${system} ${release.replace(/^\D\w+-(\D+-)?/, "")}`).join(" · "),
+    ),
     failed > 0 && tag("false", count(failed, "failed", "failed")),
     cut > 0 && tag("false", count(cut, "cut short", "cut short")),
     absent.count > 0 && tag("false", `${count(absent.count, "note")} with no result: ${absent.ids}`),

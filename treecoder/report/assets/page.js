@@ -9,7 +9,9 @@ function showNote(listing) {
     !listing.complete && `This note FAILED and was not coded. ${view.note.error ?? ""}`,
     listing.truncated && "The search reached its limit on questions, so codes may be missing.",
     view.note.notice,
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
   Object.assign(byId("warning"), { textContent: warning, hidden: !warning });
   fill(byId("title"), span("", listing.id), compared([listing]));
   byId("signature").textContent = view.note.signature;
@@ -71,7 +73,8 @@ function decidePicked(isAccepted) {
 /** Add a code, in place of another if one is given. */
 function enter(fresh, old) {
   const named = `${fresh.code} ${nodeOf(fresh).title}`;
-  if (old?.code && old.code !== fresh.code) edit(`Replaced ${old.code} with ${named}.`, withReplacement(view.listing, old, fresh));
+  if (old?.code && old.code !== fresh.code)
+    edit(`Replaced ${old.code} with ${named}.`, withReplacement(view.listing, old, fresh));
   else edit(`Added ${named}.`, withDecision(entryOf(view.listing), fresh, true));
   pick(keyOf(fresh));
 }
@@ -80,9 +83,8 @@ function makePrincipal(item) {
   if (item && isDecidable(item)) edit(`Made ${item.code} principal.`, withPrincipal(entryOf(view.listing), item));
 }
 
-function setPoa({ code }, flag) {
-  const entry = entryOf(view.listing);
-  edit(`Set present on admission to ${flag} for ${code}.`, { ...entry, poa: { ...entry.poa, [code]: flag } });
+function setPoa(item, flag) {
+  edit(`Set present on admission to ${flag} for ${item.code}.`, withPoa(entryOf(view.listing), item, flag));
 }
 
 /** It stays on the note, so that a second press can never reach one that nobody has seen. */
@@ -115,7 +117,9 @@ function exportGold() {
   if (!done.length) return say("No note is reviewed yet. Decide on each of a note's codes, or accept the rest.", "bad");
   download("reviewed-gold.jsonl", done.map(goldLine).join(""));
   const begun = sum(listings, (listing) => isBegun(listing) && !finished.has(listing));
-  say(`Exported ${count(done.length, "note")} as reviewed-gold.jsonl.${begun ? ` It leaves out ${count(begun, "unfinished note")}.` : ""}`);
+  say(
+    `Exported ${count(done.length, "note")} as reviewed-gold.jsonl.${begun ? ` It leaves out ${count(begun, "unfinished note")}.` : ""}`,
+  );
 }
 
 /** The file takes the place of the whole record, and is never mixed with it. */
@@ -124,8 +128,14 @@ async function openReview({ target }) {
   try {
     insist(file.size <= LARGEST_REVIEW);
     const entries = readReview(await file.text());
-    insist(record.isSaved() || confirm("Opening this review replaces decisions that you have not saved. Open it?"), "It was not opened.");
-    const label = `Opened the review of ${count(sum(entries, (entry) => entry !== BLANK), "note")}.`;
+    insist(
+      record.isSaved() || confirm("Opening this review replaces decisions that you have not saved. Open it?"),
+      "It was not opened.",
+    );
+    const label = `Opened the review of ${count(
+      sum(entries, (entry) => entry !== BLANK),
+      "note",
+    )}.`;
     record.change(label, [...entries.entries()], true);
     say(label);
   } catch (error) {
@@ -140,7 +150,13 @@ const stepNote = (step) => showNote(neighbour(view.listing.number, step));
 const undo = () => showMoved("Undone", record.undo());
 const redo = () => showMoved("Redone", record.redo());
 
-const MOVES = { j: () => stepCode(1), k: () => stepCode(-1), n: () => stepNote(1), p: () => stepNote(-1), e: () => showMention(view.mention + 1) };
+const MOVES = {
+  j: () => stepCode(1),
+  k: () => stepCode(-1),
+  n: () => stepNote(1),
+  p: () => stepNote(-1),
+  e: () => showMention(view.mention + 1),
+};
 /** Holding one of these down does not repeat it. */
 const ACTIONS = {
   a: () => decidePicked(true),
@@ -176,7 +192,8 @@ document.onkeydown = (event) => {
 };
 
 // The first click of a double click may move or toggle what is under the pointer, so the second is dropped.
-const dropSecondClick = (event) => event.detail > 1 && !event.target.closest(".repeats, mark") && event.stopPropagation();
+const dropSecondClick = (event) =>
+  event.detail > 1 && !event.target.closest(".repeats, mark") && event.stopPropagation();
 addEventListener("click", dropSecondClick, { capture: true });
 addEventListener("beforeunload", (event) => record.isSaved() || event.preventDefault());
 
@@ -192,7 +209,8 @@ for (const [id, onclick] of Object.entries({
   redo,
   browse: () => browse(),
   close: closeFinder,
-})) byId(id).onclick = onclick;
+}))
+  byId(id).onclick = onclick;
 byId("file").onchange = openReview;
 byId("documents").onchange = goToDocument;
 byId("filter").oninput = byId("showing").onchange = () => (filterRows(), drawProgress());

@@ -14,7 +14,10 @@ function rejectedBeside(item, path) {
       found.set(verdict.code, { ...verdict, depth, node: other.at(-1) });
     }
   }
-  return Map.groupBy([...found.values()].sort((a, b) => b.score - a.score), (verdict) => verdict.depth);
+  return Map.groupBy(
+    [...found.values()].sort((a, b) => b.score - a.score),
+    (verdict) => verdict.depth,
+  );
 }
 
 /** A node's code and title, and an arrow if it has more below it. */
@@ -26,7 +29,11 @@ function nodeLine(node, ...more) {
 
 /** A billable code replaces the item, and a heading opens in the tree. */
 function branch(node, item, ...more) {
-  const title = isBillable(node) ? (item.code ? `Replace ${item.code} with ${node.code}` : `Add ${node.code}`) : "Open in the tree";
+  const title = isBillable(node)
+    ? item.code
+      ? `Replace ${item.code} with ${node.code}`
+      : `Add ${node.code}`
+    : "Open in the tree";
   const isOwn = node.code === item.code && isBillable(node);
   const properties = isOwn ? { disabled: true } : { title, onclick: () => take(node, item) };
   return button({ className: "branch", ...properties }, nodeLine(node, more));
@@ -37,12 +44,23 @@ function drawPath(item) {
   const path = pathTo(nodeOf(item));
   const beside = rejectedBeside(item, path);
   const folded = (className, summary, branches, open) =>
-    branches.length > 0 && make("details", { className, open }, make("summary", {}, `${branches.length} ${summary}`), branches);
+    branches.length > 0 &&
+    make("details", { className, open }, make("summary", {}, `${branches.length} ${summary}`), branches);
   const steps = path.map((node, depth) => {
     const verdicts = beside.get(depth) ?? [];
-    const left = choicesAt(node.parent, node, ...verdicts.map((verdict) => verdict.node)).map((other) => branch(other, item));
-    const refusals = verdicts.map(({ node, score, reason }) => branch(node, item, span("why", ` ${score.toFixed(2)} ${reason ?? ""}`)));
-    return make("li", {}, branch(node, item), folded("rejected", "rejected", refusals, refusals.length <= 3), folded("left", "not taken", left, false));
+    const left = choicesAt(node.parent, node, ...verdicts.map((verdict) => verdict.node)).map((other) =>
+      branch(other, item),
+    );
+    const refusals = verdicts.map(({ node, score, reason }) =>
+      branch(node, item, span("why", ` ${score.toFixed(2)} ${reason ?? ""}`)),
+    );
+    return make(
+      "li",
+      {},
+      branch(node, item),
+      folded("rejected", "rejected", refusals, refusals.length <= 3),
+      folded("left", "not taken", left, false),
+    );
   });
   return steps.length > 0 && make("ol", { className: "path", ariaLabel: "Path through the tree" }, steps);
 }

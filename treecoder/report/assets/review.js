@@ -111,13 +111,28 @@ function accepted(listing, kind) {
 
 const poaOf = (listing, code) => entryOf(listing).poa[code] ?? listing.poa[code];
 
+/** In a stay that has indicators, every diagnosis takes one unless it is exempt, as a reported one without any is. */
+function takesPoa(listing, { kind, code }) {
+  if (kind !== "diagnoses" || !Object.keys(listing.poa).length) return false;
+  return listing.kinds[kind].codes.includes(code) ? code in listing.poa : !treeOf(listing, kind).get(code)?.isExempt;
+}
+
+/** The accepted code that has taken this one's place, if any. */
+function replacementFor(listing, { kind, code }) {
+  return entryOf(listing).decisions.findLast(
+    (each) => each.accepted && each.kind === kind && code && each.replaces === code,
+  );
+}
+
 // Making the next entry
 
 /** With `accepted` undefined, the decision is taken back. */
 function withDecision(entry, { kind, code }, accepted, replaces) {
   const known = decisionOn(entry, { kind, code });
   const made = accepted === undefined ? [] : [{ kind, code, accepted, replaces: replaces ?? known?.replaces }];
-  const decisions = known ? entry.decisions.flatMap((each) => (each === known ? made : each)) : [...entry.decisions, ...made];
+  const decisions = known
+    ? entry.decisions.flatMap((each) => (each === known ? made : each))
+    : [...entry.decisions, ...made];
   return { ...entry, decisions };
 }
 
@@ -125,9 +140,16 @@ function withPrincipal(entry, { kind, code }) {
   return { ...withDecision(entry, { kind, code }, true), principal: { ...entry.principal, [kind]: code } };
 }
 
-/** The new code takes the old one's place, as the principal one too. */
+const withPoa = (entry, { code }, flag) => ({ ...entry, poa: { ...entry.poa, [code]: flag } });
+
+/** The new code takes the old one's place, rank and indicator. If the old one was itself a replacement, it is forgotten. */
 function withReplacement(listing, old, fresh) {
-  const entry = withDecision(withDecision(entryOf(listing), old, false), fresh, true, old.code);
+  const earlier = !decisionOn({ decisions: required(listing) }, old) && decisionOn(entryOf(listing), old)?.replaces;
+  const first = earlier || old.code;
+  let entry = withDecision(entryOf(listing), old, earlier ? undefined : false);
+  entry = withDecision(entry, fresh, true, first === fresh.code ? undefined : first);
+  const flag = takesPoa(listing, fresh) && !poaOf(listing, fresh.code) && poaOf(listing, old.code);
+  if (flag) entry = withPoa(entry, fresh, flag);
   return principalOf(listing, old.kind) === old.code ? withPrincipal(entry, fresh) : entry;
 }
 

@@ -6,7 +6,11 @@ let marks = [];
 let characters = [];
 
 const overlaps = (spans, from, to) => spans.some(([start, end]) => start < to && from < end);
-const mentionAt = (item, start, end) => Math.max(0, item.spans.findIndex((each) => overlaps([each], start, end)));
+const mentionAt = (item, start, end) =>
+  Math.max(
+    0,
+    item.spans.findIndex((each) => overlaps([each], start, end)),
+  );
 const quoted = ([start, end]) => characters.slice(start, end).join("");
 
 function drawText() {
@@ -15,15 +19,28 @@ function drawText() {
   marks = [];
   let start = 0;
   const body = (own) => make("div", { className: "document", dir: "auto" }, pieces(start, (start += own.length)));
-  fill(byId("text"), documents.map(({ about, own }) => make("section", {}, about && make("h3", {}, about), body(own))));
+  fill(
+    byId("text"),
+    documents.map(({ about, own }) => make("section", {}, about && make("h3", {}, about), body(own))),
+  );
   const titles = [count(documents.length, "document"), ...documents.map(({ about }) => about)];
-  fill(byId("documents"), titles.map((title) => make("option", {}, title))).hidden = documents.length < 2;
+  fill(
+    byId("documents"),
+    titles.map((title) => make("option", {}, title)),
+  ).hidden = documents.length < 2;
 }
 
 /** Cut a document wherever evidence begins or ends. */
 function pieces(first, last) {
   const edges = view.given.flatMap((item) =>
-    item.spans.flatMap(([start, end]) => (first <= start && end <= last ? [[start, 1, item], [end, -1, item]] : [])),
+    item.spans.flatMap(([start, end]) =>
+      first <= start && end <= last
+        ? [
+            [start, 1, item],
+            [end, -1, item],
+          ]
+        : [],
+    ),
   );
   const depths = new Map(view.given.map((item) => [item, 0]));
   const found = [];
@@ -45,7 +62,9 @@ function mark(start, end, items) {
   };
   const describe = (item) => [
     item.text ?? `${item.code} ${item.description}`,
-    ...item.reasons.filter(({ spans }) => !spans.length || overlaps(spans, start, end)).map(({ text }) => `    ${text}`),
+    ...item.reasons
+      .filter(({ spans }) => !spans.length || overlaps(spans, start, end))
+      .map(({ text }) => `    ${text}`),
   ];
   const element = make(
     "mark",
@@ -78,7 +97,10 @@ function lightMentions() {
   }
 }
 
-const scrollToMention = () => byId("text").querySelector(picked().spans.length > 1 ? ".current" : ".picked")?.scrollIntoView({ block: "center" });
+const scrollToMention = () =>
+  byId("text")
+    .querySelector(picked().spans.length > 1 ? ".current" : ".picked")
+    ?.scrollIntoView({ block: "center" });
 
 function showMention(number) {
   if (!picked()?.spans.length) return;
