@@ -24,7 +24,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 860}, device_scale_factor=1.5)
         page.goto(report.as_uri())
         page.locator("mark").first.wait_for()
-        page.keyboard.type("jacvitamin D def")  # accepts the first code, opens the second, and searches
+        page.keyboard.type("njacvitamin D def")  # in the summary: accepts a code, opens the next, and searches
         page.screenshot(path=ROOT / "docs" / "report.png")
 
 
