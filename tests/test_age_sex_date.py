@@ -15,7 +15,7 @@ from support.plugins import gout_model
 from treecoder import Coder, code_note
 from treecoder.cli import main
 from treecoder.corpus import Note, read_notes
-from treecoder.corpus.encounters import given_patient, possible_days
+from treecoder.corpus.given import given_patient, possible_days
 from treecoder.errors import InputError
 from treecoder.ontology.releases import add_release
 from treecoder.runs import processes

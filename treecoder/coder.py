@@ -11,7 +11,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from treecoder.corpus import Note, Notes
-from treecoder.corpus.encounters import possible_days
+from treecoder.corpus.given import possible_days
 from treecoder.corpus.notes import refuse_repeats
 from treecoder.corpus.reading import document_of, encodable, encodable_id
 from treecoder.errors import AnswerError, AnswerPendingError, InputError, SettingsError, TreecoderError
@@ -283,7 +283,7 @@ class Coder:
         return self._failure(id, str(error), usage=usage, counts=counts)
 
     def _weighed_search(self, document: Document, judge: Judge, source: LexicalJudge) -> tuple[Search, str | None]:
-        """The finished search, and why the model did not carry all of it. One without weight is not asked."""
+        """The finished search, and a notice if the model had less than full weight. With none, it is not asked."""
         search = partial(Search, document, source.ontology, self.settings, source=source)
         if self.judge is self.builtin:
             return run_search(search(source), judge if source is self.builtin else source), None

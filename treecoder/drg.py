@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from treecoder.corpus import Table
 from treecoder.corpus.codes import CodeTable, given_codes
-from treecoder.corpus.encounters import possible_days
+from treecoder.corpus.given import possible_days
 from treecoder.corpus.layouts import CODE_NAMES, ID_NAMES
 from treecoder.corpus.poa import indicator, read_poa
 from treecoder.errors import InputError, SettingsError

@@ -12,7 +12,7 @@ from treecoder.audit.support import Support
 from treecoder.coder import Coder
 from treecoder.corpus import Note, Notes
 from treecoder.corpus.codes import given_codes
-from treecoder.corpus.encounters import given_patient, possible_days
+from treecoder.corpus.given import given_patient, possible_days
 from treecoder.errors import InputError, SettingsError
 from treecoder.ontology import Ontology, load_ontology
 from treecoder.profiles import PROFILES

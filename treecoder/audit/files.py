@@ -6,9 +6,9 @@ from pathlib import Path
 
 from treecoder.audit.problems import Audit
 from treecoder.corpus.codes import CodeTable
-from treecoder.corpus.encounters import given_patient, is_missing
+from treecoder.corpus.given import given_patient, is_missing
 from treecoder.corpus.gold import read_mapping
-from treecoder.corpus.layouts import encounter_columns
+from treecoder.corpus.layouts import given_columns
 from treecoder.errors import InputError
 from treecoder.storage import check_replaceable, replacing
 from treecoder.text import Patient
@@ -23,7 +23,7 @@ def read_encounters(
     if path.is_dir() or read_mapping(path) is not None:
         return patients, dates
     source = CodeTable(path, id_column, code_column)
-    columns = encounter_columns(source.table.columns)
+    columns = given_columns(source.table.columns)
     for id, _, (age, sex, date) in source.rows(*map(columns.get, ("age", "sex", "date"))) if columns else ():
         patient = Patient()
         with suppress(InputError):

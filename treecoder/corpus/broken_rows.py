@@ -12,7 +12,7 @@ _PUNCTUATED = re.compile(r"^(?:\d{1,2}[.)]|[-*#•]) |: |[:.;?!]$")
 
 
 def unbroken(rows: Iterable[Row], path: Path, width: int, id_place: int, text_place: int) -> Iterator[Row]:
-    """The rows, each held back until the next is seen not to be the rest of its note."""
+    """Yield each row only once the next row is known not to be the rest of its note."""
     held: Row | None = None
     usual_id = ""
     for row in rows:
@@ -35,7 +35,7 @@ def unbroken(rows: Iterable[Row], path: Path, width: int, id_place: int, text_pl
 
 
 def _unlikeness(id: str, usual: str) -> int:
-    """A point for each word more than the usual id has, one for lacking its digits, and two for punctuation."""
+    """How unlike the usual id a cell is: a point for each extra word, one for no digits, two for punctuation."""
     lacks_digits = bool(re.search(r"\d", usual)) and not re.search(r"\d", id)
     is_punctuated = bool(_PUNCTUATED.search(id)) and not _PUNCTUATED.search(usual)
     return (len(id.split()) - 1 if len(usual.split()) == 1 else 0) + lacks_digits + 2 * is_punctuated

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.given import is_missing
 from treecoder.corpus.layouts import CODE_NAMES, ID_NAMES, PROCEDURE_NAMES, kind_of_file
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.spelling import ICD10, Kind, Spelling
@@ -34,7 +34,7 @@ def codes_in(cell: Any, spelling: Spelling = ICD10) -> list[str]:
 
 
 def given_codes(codes: Sequence[str]) -> list[str]:
-    """Those of an argument, which is a list or one string."""
+    """The codes in an argument, which is a list or one string."""
     try:
         return codes_in(codes if isinstance(codes, str) else list(codes))
     except ValueError:
@@ -96,7 +96,7 @@ class CodeTable:
             raise self._words_error(rows[0].number)
 
     def rows(self, *extra: str | None) -> Iterator[tuple[str, list[str], list[Any]]]:
-        """Each row's id, its codes, and its cells in the `extra` columns (None for None)."""
+        """Each row's id, its codes, and its cells in the `extra` columns. A column of None gives None."""
         width, present = len(self.code_columns), [name for name in (*extra, self._kind, self._procedures) if name]
         *places, kind, procedures = (
             width + present.index(name) if name else None for name in (*extra, self._kind, self._procedures)

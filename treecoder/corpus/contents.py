@@ -3,7 +3,7 @@
 import base64
 import re
 
-from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.given import is_missing
 
 _OPENING = 4000
 _FORMATS = {
@@ -46,7 +46,7 @@ def format_in(text: str) -> str | None:
 
 
 def _is_short_base64(text: str) -> bool:
-    """It could be a word, so it must decode to text."""
+    """A short run of base64 looks like a word, so it counts only if it decodes to text."""
     match = _BASE64.fullmatch(text)
     if not match or text.islower() or text.isupper():
         return False
@@ -58,7 +58,7 @@ def _is_short_base64(text: str) -> bool:
 
 
 def _is_mostly_encoded(text: str) -> bool:
-    """A list such as HTN/CKD/Gout is a long word too, but it has many separators or few capitals."""
+    """Whether most of it is base64 or hex. A list such as HTN/CKD/Gout has more separators or fewer capitals."""
     data = "".join(_LONG_WORD.findall(text))
     if len(text) - len(data) >= min(len(data), _WRAPPING + len(data) // 20):
         return False

@@ -22,7 +22,7 @@ def stem(path: Path) -> str:
 
 
 def note_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
-    """The id and path of each, then of those in sub-folders, whose names lead their ids: `ward3/a`."""
+    """The id and path of each note in a folder, then in its sub-folders, where an id is like `ward3/a`."""
     if (real := folder.resolve()) in above:  # a link back up
         return
     paths = sorted(path for path in folder.iterdir() if not _NEVER_NOTES.fullmatch(path.name))
@@ -38,7 +38,7 @@ def note_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[str
 
 
 def _may_be_note(path: Path) -> bool:
-    """Tables and treecoder's own reports are kept beside notes."""
+    """People keep tables and treecoder's reports beside their notes, so those are passed over."""
     if suffix(path) not in (".json", ".ndjson", ".html", ".htm"):
         return suffix(path) not in SUFFIXES
     with open_bytes(path) as file:

@@ -93,7 +93,7 @@ def load_gold(
     kind: Kind | None = "diagnoses",
     characters: int | None = None,
 ) -> Gold:
-    """With None, the gold tells: it is ICD-9 or procedures only if that is all it has. `both` takes what there is."""
+    """Read gold codes. With no `system` or `kind`, they count as ICD-9 or procedures only if all of them are."""
     if characters is not None and not 3 <= characters <= 7:
         raise SettingsError("--procedure-characters must be from 3 to 7.")
     path = Path(path)
@@ -165,7 +165,7 @@ def _locate(path: Path, kind: Kind | None) -> tuple[list[Path], Path | None]:
 
 
 def _spelling(system: CodeSystem, kind: Kind) -> Spelling:
-    """Asking for ICD-9 procedures does not make 486 one: a list may hold both kinds."""
+    """How to read the codes. ICD-9's 486 stays a diagnosis when procedures are asked for: a list may hold both."""
     return Spelling(system, "both" if (system, kind) == ("icd9", "procedures") else kind)
 
 

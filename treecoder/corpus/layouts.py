@@ -43,7 +43,7 @@ _FILING_NAMES = {
 }
 
 
-def encounter_columns(columns: Collection[str]) -> dict[str, str]:
+def given_columns(columns: Collection[str]) -> dict[str, str]:
     """The columns that give `age`, `sex` and `date`. MIMIC's dates are shifted by decades, so none of them does."""
     found = _columns_named(_GIVEN_NAMES, columns)
     if has_mimic_columns(columns):

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from treecoder.corpus.contents import why_not_a_note
-from treecoder.corpus.encounters import given_patient, is_missing, possible_days, possible_times
+from treecoder.corpus.given import given_patient, is_missing, possible_days, possible_times
 from treecoder.corpus.mimic import has_mimic_marks
 from treecoder.errors import InputError
 
@@ -105,7 +105,7 @@ def _readings(typed: Sequence[object]) -> list[list[datetime | None]]:
 
 
 def _last_date(notes: Sequence[Note]) -> object:
-    """As it was typed, unless the other dates show whether the day or the month comes first."""
+    """The last date. It stays as typed, unless the others show whether the day or the month comes first."""
     dated = [note.date for note in notes if possible_days(note.date)]
     readings = _readings(dated)
     return readings[0][-1] if len(readings) == 1 else next(reversed(dated), None)

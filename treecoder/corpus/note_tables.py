@@ -7,15 +7,15 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
-from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.given import is_missing
 from treecoder.corpus.layouts import (
     DOCUMENT_ID_NAMES,
     ENCOUNTER_ID_NAMES,
     ID_NAMES,
     TEXT_NAMES,
-    encounter_columns,
     filing_columns,
     first_named,
+    given_columns,
 )
 from treecoder.corpus.mimic import admission_id, has_mimic_columns, is_noteevents, is_summary
 from treecoder.corpus.note import Filed, Note, as_encounter
@@ -56,7 +56,7 @@ class Rows:
     def __init__(self, table: Table, id_column: str | None, text_column: str | None, has_own_ids: bool = True) -> None:
         self.table, self.has_own_ids = table, has_own_ids
         self.text_column = table.column(*([text_column] if text_column else TEXT_NAMES), flag="--text-column")
-        self._encounter = encounter_columns(table.columns)
+        self._given = given_columns(table.columns)
         self._is_mimic = has_mimic_columns(table.columns)
         self._by_admission = not id_column and _holds_discharge_summaries(table)
         if id_column or self._by_admission:
@@ -81,12 +81,12 @@ class Rows:
 
     def rows(self, *columns: str) -> Iterator[tuple[Note, list[str]]]:
         table = self.table
-        wanted = (self._id or self.text_column, *columns, *self._encounter.values())
+        wanted = (self._id or self.text_column, *columns, *self._given.values())
         rows = table.scan(*wanted, id_and_text=(self._id, self.text_column) if self._id else None)
         for count, row in enumerate(rows, 1):
             id, text, *others = row.cells[: 1 + len(columns)]
             given: dict[str, Any] = {
-                field: cell or None for field, cell in zip(self._encounter, row.cells[1 + len(columns) :], strict=True)
+                field: cell or None for field, cell in zip(self._given, row.cells[1 + len(columns) :], strict=True)
             }
             id, fault = str(id).strip() if self._id else str(count), row.fault
             place = f"{table.name}, line {row.number}"
@@ -174,7 +174,7 @@ def _repeats(table: Table, column: str) -> bool:
 
 
 def _was_cut_by_excel(text: str) -> bool:
-    """The cut outlives the workbook, in any table made from it, perhaps with other line ends."""
+    """Whether a text is exactly as long as Excel allows. An export of the sheet may change its line ends."""
     if len(text) < _EXCEL_CELL_LIMIT // 2:
         return False
     units = len(text.encode("utf-16-le")) // 2

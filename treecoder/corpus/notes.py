@@ -31,7 +31,7 @@ class Notes:
         self._sources = [self._by_wanted_ids(source) for source in sources]
 
     def _by_wanted_ids(self, source: "_Source") -> "_Source":
-        """Gold or results may go by the ids of a table's rows, and not by those of its encounters."""
+        """A table's rows in place of its encounters, if the wanted ids are those of the rows."""
         if self._only is None or not isinstance(source, Encounters) or not source.rows.has_own_ids:
             return source
         choices: tuple[_Source, ...] = (source, source.rows)
@@ -55,11 +55,11 @@ class Notes:
         return ids
 
     def among(self, ids: Collection[str]) -> "Notes":
-        """Those of the same inputs' notes that have these ids."""
+        """The notes of the same inputs that have these ids."""
         return Notes(self._sources, ids)
 
     def other_ids(self) -> list[str]:
-        """Those of the notes that `only` leaves out."""
+        """The ids of the notes that `only` leaves out."""
         return [id for source in self._sources for id in source.ids() if not self._wanted(id)]
 
     @cached_property
@@ -85,7 +85,7 @@ def refuse_repeats(ids: Iterable[str]) -> None:
 
 
 def some(names: Collection[str], most: int = 10) -> str:
-    """A list short enough for a message."""
+    """The first few of these, as a list short enough for a message."""
     shown = ", ".join(list(names)[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from treecoder.corpus.codes import CodeTable, codes_in
-from treecoder.corpus.encounters import is_missing
+from treecoder.corpus.given import is_missing
 from treecoder.corpus.tables import column_key
 from treecoder.errors import InputError
 from treecoder.result import PresentOnAdmission

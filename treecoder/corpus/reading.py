@@ -1,8 +1,8 @@
 """From a note as it was given to the document that is coded, or to the reason why it cannot be."""
 
 from treecoder.corpus.contents import why_not_a_note
-from treecoder.corpus.encounters import given_patient
 from treecoder.corpus.files import is_text
+from treecoder.corpus.given import given_patient
 from treecoder.corpus.note import Note
 from treecoder.errors import InputError
 from treecoder.text import Document

@@ -45,7 +45,7 @@ class Spelling(NamedTuple):
         return bare if re.fullmatch(_ONLY_PCS, bare := code.replace(".", "")) else code
 
     def of(self, kind: Kind | None) -> "Spelling":
-        """For a file, column or row that says which kind it holds."""
+        """The spelling for a file, column or row that says which kind it holds."""
         return Spelling(self.system, kind) if kind else self
 
     def check(self, counts: Counter[str], source: object, most: float) -> None:
@@ -77,7 +77,7 @@ def shortened(code: str, characters: int | None) -> str:
 
 
 def is_icd9(counts: Counter[str], most: float) -> bool:
-    """Its V and E codes look like ICD-10's, cut short, so they tell only where few codes have another letter.
+    """Whether the codes are ICD-9. V and E codes look like short ICD-10 ones, so they count only if most are such.
 
     So do four bare digits, beside ICD-10-PCS: CodiEsp's 0270 is a dilation.
     """

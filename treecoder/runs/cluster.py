@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treecoder.coder import Coder
-from treecoder.corpus.layouts import encounter_columns
+from treecoder.corpus.layouts import given_columns
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.notes import refuse_repeats
 from treecoder.errors import InputError, SettingsError, needs_extra
@@ -46,7 +46,7 @@ def code_dataset(
     if missing := [name for name in (id_column, text_column) if name not in columns]:
         raise InputError(f"The dataset has no column {missing[0]}. Name its columns with id_column and text_column.")
     host = check_destination(checked, has_mimic_columns(columns), allow_remote)
-    used = list(dict.fromkeys([id_column, text_column, *encounter_columns(columns).values()]))
+    used = list(dict.fromkeys([id_column, text_column, *given_columns(columns).values()]))
     refuse_repeats(str(row[id_column]) for row in notes.select_columns([id_column]).iter_rows())
     if host:
         announce(host)

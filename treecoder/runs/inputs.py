@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any
 
-from treecoder.corpus.encounters import is_missing
-from treecoder.corpus.layouts import encounter_columns, filing_columns
+from treecoder.corpus.given import is_missing
+from treecoder.corpus.layouts import filing_columns, given_columns
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.note import Filed, Note, as_encounter
 from treecoder.corpus.notes import refuse_repeats
@@ -28,7 +28,7 @@ def _items(items: Any) -> Any:
 
 
 def _is_list(items: Any) -> bool:
-    """A mapping of id to text counts, but not the dict of one document."""
+    """Whether this holds several documents. A mapping of id to text does, and the dict of one document does not."""
     is_one = isinstance(items, str | bytes) or (isinstance(items, Mapping) and "text" in items)
     return isinstance(items, Iterable) and not is_one
 
@@ -52,7 +52,7 @@ def _as_note(item: Any, position: str) -> Note:
 def note_with(id: object, text: Any, fields: Iterable[object], value_of: Callable[[str], Any]) -> Note:
     """A note with what the other fields of its record say of it."""
     columns = [field for field in fields if isinstance(field, str)]
-    given = {field: value_of(column) for field, column in encounter_columns(columns).items()}
+    given = {field: value_of(column) for field, column in given_columns(columns).items()}
     return Note(str(id), text, **given, from_mimic_table=has_mimic_columns(columns))
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from treecoder.corpus import Note
-from treecoder.corpus.encounters import given_patient, possible_days
+from treecoder.corpus.given import given_patient, possible_days
 from treecoder.errors import InputError, SettingsError
 from treecoder.result import RESULT_FORMAT, Result
 from treecoder.storage import private_folder, private_opener, replacing
@@ -42,7 +42,7 @@ def digest(text: str) -> str:
 
 
 def note_digest(note: Note) -> str:
-    """That of the text, then that of any age, sex, date and list of documents, whichever way they are spelt."""
+    """A digest of the text, then one of any age, sex, date and list of documents, however they are spelt."""
     try:
         patient = given_patient(note.age, note.sex)
         given = [patient.age, patient.sex, *map(str, possible_days(note.date))]

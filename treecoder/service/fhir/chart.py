@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from treecoder.corpus.encounters import possible_days
+from treecoder.corpus.given import possible_days
 from treecoder.corpus.note import MOST_DOCUMENTS
 from treecoder.errors import InputError
 from treecoder.profiles import ProfileName

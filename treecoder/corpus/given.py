@@ -44,7 +44,7 @@ def possible_days(value: object) -> list[date]:
 
 
 def possible_times(value: object) -> list[datetime]:
-    """A date read month first, then day first. The same two follow with any missing part set late instead of early."""
+    """Four readings: month first and day first with missing parts set early, then both with them set late."""
     typed = _typed(value)
     if not typed:
         return []
@@ -84,7 +84,7 @@ def _sex(typed: str) -> Sex | None:
 
 
 def _age(typed: str) -> float | None:
-    """In years. Only an age in whole years can be 0."""
+    """The age in years. A newborn's is kept above 0, since a plain 0 means any infant."""
     if not typed:
         return None
     if typed in ("newborn", "neonate", "nb"):
