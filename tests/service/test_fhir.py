@@ -185,14 +185,16 @@ def test_a_fhir_library_accepts_conditions_and_procedures(sent):
 
 
 @pytest.mark.real
-def test_each_condition_of_an_encounter_names_its_document(service):
-    admission = document(attachment("Assessment: gout."), id="h", type={"text": "H&P"}, date="2026-11-02T09:00:00Z")
-    summary = document(attachment("<p>Discharge diagnoses: asthma.</p>", "text/html"), id="s")
-    *conditions, _ = validated(service.client.post("/v1/fhir", json=bundle(PATIENT, STAY, summary, admission)).json())
-    assert {each.code.coding[0].code: each.evidence[0].detail[0].reference for each in conditions} == {
-        "M10.9": "DocumentReference/h",
-        "J45.909": "DocumentReference/s",
-    }
+def test_an_encounter_gives_each_condition_its_document_and_present_on_admission(service):
+    admission = document(attachment("Assessment: heart failure."), id="h", type={"text": "H&P"}, date="2026-11-02")
+    summary = document(attachment("<p>Discharge diagnoses: pneumonia, not present on admission.</p>", "text/html"))
+    reply = service.client.post("/v1/fhir", json=bundle(PATIENT, STAY, summary, admission))
+    *conditions, outcome = validated(reply.json())
+    found = {each.code.coding[0].code: each for each in conditions}
+    for code, source, poa in (("I50.9", "DocumentReference/h", "Y"), ("J18.9", "DocumentReference/d", "N")):
+        assert (found[code].evidence[0].detail[0].reference, found[code].category[-1].coding[0].code) == (source, poa)
+    assert "type and acuity" in outcome.issue[1].diagnostics
+    service.check_schema(reply)
 
 
 @pytest.mark.real
@@ -203,6 +205,7 @@ def test_the_route(service):
         headers = {"Content-Type": "application/fhir+json"}
         reply = service.client.post("/v1/fhir", content=json.dumps(sent), headers=headers, params=query)
         assert reply.headers["content-type"] == "application/fhir+json"
+        service.check_schema(reply)
         return reply
 
     def codes(sent, **query):

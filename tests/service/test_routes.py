@@ -4,7 +4,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import jsonschema
 import pytest
 from support.service import serving, wait_until
 
@@ -27,20 +26,13 @@ def refusal(reply):
     return reply.status_code
 
 
-def check_against_schema(service, route, method, reply):
-    document = service.client.get("/openapi.json").json()
-    status = "200" if reply.status_code == 200 else f"{reply.status_code // 100}XX"
-    promised = document["paths"][route][method]["responses"][status]["content"][reply.headers["content-type"]]
-    jsonschema.validate(reply.json(), promised["schema"] | {"components": document["components"]})
-
-
 def test_it_gives_what_the_api_gives_under_each_profile(service):
     given = {"age": 61, "sex": "F", "date": "2026-11-02"}
     replies = {profile: service.code(text=NOTE, id="n", profile=profile, **given) for profile in (None, "outpatient")}
     for profile, reply in replies.items():
         expected = Coder(profile=profile or "inpatient").code(NOTE, "n", **given)
         assert reply.json() == expected.model_dump(mode="json")
-        check_against_schema(service, "/v1/code", "post", reply)
+        service.check_schema(reply)
     assert "J18.9" in codes(replies[None]) and "J18.9" not in codes(replies["outpatient"])
 
 
@@ -65,7 +57,7 @@ def test_lookup(service):
     assert (match["code"], match["billable"], match["path"][-1]["code"]) == ("I50", False, "I50")
     assert "I50.9" in [child["code"] for child in match["children"]]
     assert "code_first" in [note["kind"] for note in match["instructions"]]
-    check_against_schema(service, "/v1/lookup", "get", reply)
+    service.check_schema(reply)
     assert service.client.get("/v1/lookup", params={"q": "heart attack"}).json()["matches"][0]["code"] == "I21.9"
     assert refusal(service.client.get("/v1/lookup", params={"q": "I10.77"})) == 404
 
@@ -93,7 +85,7 @@ def test_lookup(service):
 def test_a_bad_request_is_told_why_and_not_quoted(service, body, cause):
     reply = service.client.post("/v1/code", content=body if isinstance(body, str) else json.dumps(body), headers=JSON)
     assert refusal(reply) == 422 and cause in reply.json()["error"] and SECRET not in reply.text
-    check_against_schema(service, "/v1/code", "post", reply)
+    service.check_schema(reply)
 
 
 def test_a_field_in_the_query_is_not_ignored(service):

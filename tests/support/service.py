@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx2
+import jsonschema
 
 
 class Service(NamedTuple):
@@ -23,6 +24,14 @@ class Service(NamedTuple):
 
     def code(self, **body):
         return self.client.post("/v1/code", json=body)
+
+    def check_schema(self, reply):
+        """Raise unless the reply is what the OpenAPI document promises."""
+        document, request = self.client.get("/openapi.json").json(), reply.request
+        status = "200" if reply.status_code == 200 else f"{reply.status_code // 100}XX"
+        promised = document["paths"][request.url.path][request.method.lower()]["responses"][status]["content"]
+        schema = promised[reply.headers["content-type"]]["schema"]
+        jsonschema.validate(reply.json(), schema | {"components": document["components"]})
 
     def begin(self, rest):
         """A socket on which a request to code has been started. `rest` follows its usual headers."""
