@@ -3,12 +3,11 @@
 They are fitted on the codes that `builtin` gets right in MTSamples train, eval/notes and eval/notes/stays/train.jsonl.
 """
 
-import argparse
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
+from common import arguments
 from samples import RELEASE
 from stays import NOTES, Stay, encounters, summaries
 
@@ -38,10 +37,8 @@ def examples(coder: Coder, stay: Stay) -> Iterator[tuple[set[str], bool]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mtsamples/")
     sources = {
-        "MTSamples train": summaries([parser.parse_args().data / "mtsamples/train.jsonl"]),
+        "MTSamples train": summaries([arguments(__doc__).parse_args().data / "mtsamples/train.jsonl"]),
         "model-written summaries": summaries(NOTES.glob("*.jsonl")),
         "model-written stays": encounters("train"),
     }
