@@ -19,7 +19,7 @@ class Support:
 
     def __init__(self, result: Result, assigned: Sequence[str], ontology: Ontology, has_rules: bool) -> None:
         self._ontology = ontology
-        self._assigned = placed(assigned, ontology)
+        self._assigned = list(placed(assigned, ontology))
         self._reported = {ontology[code.code]: code for code in result.codes}
         self._dropped = {code.code: code for code in result.dropped}
         plausible = [*result.codes, *result.dropped, *(code for code in result.runners_up if code.score >= DOUBT)]

@@ -27,6 +27,8 @@ class Worksheet:
         self.dropped: dict[str, Verdict] = {}
         self.successors: dict[str, str] = {}
         """For a dropped code, the one that reports its condition in its place."""
+        self.sources: dict[str, list[str]] = {}
+        """For a code that a rule entered, those that it follows from."""
 
     def __iter__(self) -> Iterator[Verdict]:
         """The entries as they stand now, less any that is dropped on the way."""
@@ -88,6 +90,7 @@ class Worksheet:
                 min(entry.probability for entry in sources), node, status, principal=sources[0].principal
             )
             self.entries[node.code].explain("changed" if gone else "added", why, guideline)
+            self.sources[node.code] = [entry.node.code for entry in sources]
         derived = self.entries[node.code]
         derived.mentions = tuple({mention: None for entry in (derived, *sources) for mention in entry.mentions})
         for entry in gone:
