@@ -64,7 +64,7 @@ def read_systems(plan: Plan, gold: Gold) -> dict[str, System]:
 
 
 def _file_names(paths: Sequence[Path]) -> list[str]:
-    """The shortest kind of name that tells the files apart."""
+    """Each file's stem if the stems all differ, or else its path, numbered if need be."""
     namings = (
         [path.stem for path in paths],
         list(map(str, paths)),

@@ -40,7 +40,7 @@ RULES = (
 )
 """What applies to a set of codes in either setting, in order."""
 _READING = (specificity.drop_short_names, combinations.drop_integral_symptoms)
-"""These judge whether words name a condition of their own, which a capable model has done already."""
+"""The rules that reinterpret the note's words. They are skipped if a capable model has read it (`is_read`)."""
 
 
 class Coded(NamedTuple):

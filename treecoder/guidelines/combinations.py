@@ -93,6 +93,7 @@ def _inclusions(name: str) -> list[tuple[str, Part, Part]]:
 
 @cache
 def _outranking(name: str, code: str) -> list[tuple[str, Part, Part]]:
+    """The rows of a table in which this code gives way."""
     return [row for row in _inclusions(name) if code in row[2].codes]
 
 

@@ -53,14 +53,14 @@ def links(nodes: Sequence[Node], kind: NoteKind) -> Iterator[Link]:
             yield Link(holder, by_code[code], next(n for n in _referring(holder, kind) if code in references(n.text)))
 
 
-def _is_broad(note: Instruction) -> bool:
-    """Whether it stands at a block or a chapter, where it is not about any one condition."""
+def is_broad(note: Instruction) -> bool:
+    """Whether a note heads a whole block or chapter, and so is not about any one condition."""
     return "-" in note.source or note.source.isdigit()
 
 
 def are_joined(one: Node, other: Node, kind: NoteKind) -> bool:
     """Whether a note of this kind in the category of either code names the other."""
-    return any(not _is_broad(link.note) for link in links((one, other), kind))
+    return any(not is_broad(link.note) for link in links((one, other), kind))
 
 
 @lru_cache(maxsize=4096)
@@ -84,7 +84,7 @@ def resolve_excludes1(sheet: Worksheet) -> None:
 
 def _yielding(holder: Verdict, named: Verdict, link: Link) -> Verdict | None:
     """A symptom yields to a diagnosis, and an unspecified condition to the specified one."""
-    if _is_broad(link.note) or "lasting status" in holder.node.groups | named.node.groups:
+    if is_broad(link.note) or "lasting status" in holder.node.groups | named.node.groups:
         return None
     symptoms = [entry for entry in (holder, named) if "symptom" in entry.node.groups]
     if len(symptoms) == 1:

@@ -23,7 +23,7 @@ _BIRTH_WEIGHTS = (0, 500, 750, 1000, 1250, 1500, 1750, 2000, 2500)
 
 
 def _told(sheet: Worksheet, context: str) -> Mention | None:
-    """The first place where the note tells this of the present birth, which for a newborn is all its history."""
+    """The first words of a named context that are about this birth. In a newborn's note, past events count too."""
     statuses = ("present",) if sheet.in_group("pregnant") else ("present", "historical")
     document = sheet.document
     for sentence in document.sentences:
@@ -133,7 +133,7 @@ def _says(entry: Verdict, context: str) -> bool:
 
 
 def _add_obstetric_codes(sheet: Worksheet, stages: list[str]) -> None:
-    """With no stages, the pregnancy is over."""
+    """Give each condition its chapter 15 code, by pregnancy.txt. `stages` is empty after the birth."""
     for entry in sheet:
         stem, *instead = look_up("pregnancy", entry.node.code) or ("",)
         if not (branch := sheet.ontology.get(stem)):
@@ -163,7 +163,7 @@ def _add_weeks(sheet: Worksheet, weeks: int, stated: Mention) -> None:
 
 
 def _at_stage(branch: Node, stages: list[str]) -> Node | None:
-    """O60.1 names two trimesters, the labor's and the birth's, and both are taken to be this one."""
+    """The branch's code for the first stage that it has. Where a title names two trimesters (O60.1), both match."""
     for stage in stages:
         if stage in (best := max(branch.leaves(), key=lambda leaf: leaf.title.count(stage))).title:
             return best

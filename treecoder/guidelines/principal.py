@@ -17,10 +17,11 @@ from treecoder.text import Mention
 OFFERED = 5
 
 _ALWAYS = 100.0
-_OBSTETRIC = 20.0
-_LABELLED = _LATE = 20.0
+"""The acuity of a code that may only come first. It outweighs all else."""
+_OBSTETRIC = _LABELLED = _LATE = 20.0
+"""The gain for chapter 15 and for the label "principal diagnosis", and the loss for arising after admission."""
 _LISTED_FIRST = {"diagnoses": 12, "assessment": 9, "course": 6, "plan": 6, "complaint": 2}
-"""What heading a list is worth, by its section. Elsewhere the order says little."""
+"""The gain for being first in a section's list. In other sections the order says little."""
 _PRESENTED = 2.0
 _PAST = -4.0
 
@@ -63,19 +64,19 @@ def rank_principal(sheet: Worksheet, profile: Profile, is_read: bool = False) ->
 
 
 def rank_codes(nodes: Iterable[Node], ontology: Ontology) -> list[Node]:
-    """The same for the codes of a stay that come without a note."""
+    """`rank_principal` for the codes of a stay that come without a note."""
     sheet = Worksheet(ontology)
     sheet.enter(Verdict(1.0, node) for node in nodes)
     return [entry.node for entry in rank_principal(sheet, INPATIENT)]
 
 
 def _is_chosen(entry: Verdict) -> bool:
-    """A code that a rule adds beside the chosen one inherits its odds, but was not chosen."""
+    """Whether a model named it as principal. A partner that a rule added has the same odds, but does not count."""
     return (entry.principal or 0) > CHOSEN / 2 and all(reason.action != "added" for reason in entry.reasons)
 
 
 def _heirs(node: Node, firsts: dict[Node, list[Node]], seen: set[Node]) -> Iterator[Node]:
-    """I.A.13: what makes a code the reason for the stay makes the reason whatever must be coded before it."""
+    """I.A.13: the codes that must come before this one. They inherit its claim to be principal."""
     for heir in firsts[node]:
         if heir not in seen:
             seen.add(heir)
@@ -91,7 +92,7 @@ def _ahead_of(node: Node) -> CodeSet | None:
 
 @cache
 def acuity(node: Node) -> float | None:
-    """None for a code that may not come first."""
+    """How apt a condition is to be the reason for a stay, by principal.txt. None if it may not come first."""
     [listed] = look_up("principal", node.code) or ("0",)
     title = node.title.lower()
     if listed == "never" or node.is_manifestation or title.startswith(("adverse effect", "underdosing")):

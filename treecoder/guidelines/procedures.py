@@ -47,7 +47,7 @@ def _drop_inspections(sheet: Worksheet) -> None:
 
 
 def _serves(inspection: Verdict, other: Verdict) -> bool:
-    """Whether the first only looks, by the same way in, at where the second works."""
+    """Whether the first inspects the site of the second, by the same approach."""
     own, theirs = cast(Procedure, inspection.node), cast(Procedure, other.node)
     is_inspection = own.code[0] == theirs.code[0] == "0" and own.code[OPERATION] == "J" != theirs.code[OPERATION]
     if not is_inspection or own.code[APPROACH] != theirs.code[APPROACH] or {own.side, theirs.side} == {"left", "right"}:

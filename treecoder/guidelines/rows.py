@@ -13,7 +13,7 @@ _CONDITION = re.compile(r" (saying|due to|when|unless) ")
 
 
 class Part(NamedTuple):
-    """combinations.txt explains how it is written."""
+    """A set of codes with its conditions. The head of combinations.txt gives the syntax."""
 
     codes: CodeSet
     mark: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from treecoder.guidelines.conflicts import links
+from treecoder.guidelines.conflicts import is_broad, links
 from treecoder.guidelines.worksheet import place
 from treecoder.ontology import Node
 from treecoder.questions import Verdict
@@ -28,14 +28,14 @@ def in_sequence(entries: Iterable[Verdict]) -> list[Verdict]:
     for link in links(nodes, "code_first"):
         before[link.holder].append(link.named)
     for link in links(nodes, "use_additional"):
-        if "-" not in link.note.source and not link.note.source.isdigit():
+        if not is_broad(link.note):
             before[link.named].append(link.holder)
 
     return [ordered[placed] for node in nodes for placed in _after_its_firsts(node, before)]
 
 
 def _after_its_firsts(node: Node, before: dict[Node, list[Node]]) -> Iterator[Node]:
-    """Takes each node out of `before` as it goes, so none comes twice and a circle of notes ends."""
+    """The codes that must precede a node, then the node. Each leaves `before` when visited, which breaks cycles."""
     if node in before:
         for earlier in before.pop(node):
             yield from _after_its_firsts(earlier, before)

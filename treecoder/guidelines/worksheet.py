@@ -14,7 +14,7 @@ from treecoder.text.words import Word, normaliser
 
 
 class Worksheet:
-    """With no note, the guidelines that need one do nothing."""
+    """The codes of one note as the rules change them. Without a note, the rules that need one do nothing."""
 
     def __init__(
         self, ontology: Ontology, document: Document | None = None, patient: Patient | None = None, is_stay: bool = True
@@ -122,5 +122,5 @@ def words_of(mention: Mention) -> list[Word]:
 
 @lru_cache(maxsize=4096)
 def concepts(title: str) -> frozenset[str]:
-    """What a title or a note of the release says, as a mention would be read."""
+    """The concepts of a title or an instructional note, up to any "without"."""
     return normaliser().concepts(title.partition(" without ")[0])
