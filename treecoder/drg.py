@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date as Day
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from treecoder.corpus import Table
+from treecoder.corpus import Note, Table, read_notes
 from treecoder.corpus.codes import CodeTable, given_codes
 from treecoder.corpus.given import possible_days
 from treecoder.corpus.layouts import CODE_NAMES, ID_NAMES
+from treecoder.corpus.note import Filed, as_encounter
 from treecoder.corpus.poa import indicator, read_poa
 from treecoder.errors import InputError, SettingsError
 from treecoder.grouper import Indicators, Stay, version_for
@@ -78,6 +80,20 @@ def group_stay(
         which = f"{ranked[0].code} may not" if principal else "None of these diagnoses may"
         raise InputError(f"{which} be the principal diagnosis of a stay. Give the reason for the admission.")
     return [_grouping(first, claims[first], indicators, stay) for first in allowed[:OFFERED]]
+
+
+def read_documents(paths: Sequence[Path | str]) -> Note:
+    """One stay: a note, a table whose rows share an encounter id, or several files, earliest first."""
+    notes = []
+    for path in paths:
+        found = list(islice(read_notes(path), 2))
+        if len(found) != 1 or (found[0].documents and len(paths) > 1):
+            raise InputError(
+                f"{path} holds {'several notes' if found else 'no note'}. A DRG is for one stay: "
+                "name each of its documents, or one table whose rows share an encounter id."
+            )
+        notes += found
+    return notes[0] if len(notes) == 1 else as_encounter("stay", [Filed(note) for note in notes])
 
 
 def read_stay(path: Path) -> tuple[list[str], Indicators]:

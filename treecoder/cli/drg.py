@@ -7,10 +7,9 @@ from typing import Any
 
 from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.coder import Coder
-from treecoder.corpus import read_notes
 from treecoder.corpus.codes import given_codes
-from treecoder.drg import NO_ICD9, group_stay, read_stay
-from treecoder.errors import InputError, SettingsError
+from treecoder.drg import NO_ICD9, group_stay, read_documents, read_stay
+from treecoder.errors import SettingsError
 from treecoder.evaluation.render import aligned
 from treecoder.grouper import DISCHARGE_STATUSES
 from treecoder.result import Result
@@ -19,7 +18,13 @@ from treecoder.settings import Settings, checked_settings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add("note", nargs="?", metavar="NOTE", help="the discharge summary: a text file, or - for standard input")
+    add(
+        "note",
+        nargs="*",
+        default=[],
+        metavar="NOTE",
+        help="the stay's documents: files, a table, or - for standard input",
+    )
     add("--codes", nargs="+", metavar="CODE", help="the stay's diagnoses, in any order")
     add("--table", type=Path, metavar="FILE", help="a table of the stay's diagnoses, which may have a `poa` column")
     add = parser.add_argument_group("the stay").add_argument
@@ -71,10 +76,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _code(args: argparse.Namespace, settings: Settings) -> tuple[Result, Any]:
-    """The note's result, and the date that it was coded for."""
-    notes = read_notes(args.note)
-    if len(notes.ids()) != 1:
-        raise InputError(f"{args.note} holds several notes. A DRG is for one stay, so give one.")
-    [note] = (each._replace(age=args.age, sex=args.sex, date=args.date or each.date) for each in notes)
+    """The stay's result, and the date that it was coded for."""
+    note = read_documents(args.note)
+    note = note._replace(age=args.age, sex=args.sex, date=args.date or note.date)
     [result] = Coder(**settings.given).code_many([note], jobs=1, allow_remote=args.allow_remote)
     return result, note.date
