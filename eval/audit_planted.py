@@ -1,71 +1,32 @@
-"""How many planted errors the audit finds, and how often it objects to the untouched gold."""
+"""How often the audit objects to right codes, and how many planted errors it finds."""
 
-import argparse
-import random
+import json
+import os
+import subprocess
+import sys
 from collections import Counter
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Iterator
 from pathlib import Path
 
-from samples import CORPORA, RELEASE, SEED, draw
+from common import arguments, print_heading, print_row
+from planting import KINDS, Planted, Trial, trials
+from samples import CORPORA, RELEASE
 
-from treecoder.audit import Audit, Auditor
-from treecoder.ontology import Node, Ontology
-from treecoder.ontology.references import references
+from treecoder.audit import Audit, summarise
 
-Change = tuple[str | None, str | None]
-"""The code that is taken out, and the one that is put in."""
-
-
-class Planter:
-    """Each method gives the changes that would plant one kind of error in a note's codes."""
-
-    def __init__(self, ontology: Ontology, corpus_codes: list[str]) -> None:
-        self.ontology = ontology
-        self.corpus = [ontology[code] for code in corpus_codes if ontology.is_billable(code)]
-
-    def removed(self, nodes: list[Node]) -> list[Change]:
-        return [(node.code, None) for node in nodes]
-
-    def foreign(self, nodes: list[Node]) -> list[Change]:
-        """A code of another note, as common as it is in the corpus."""
-        categories = {node.category for node in nodes}
-        return [(None, node.code) for node in self.corpus if node.category not in categories]
-
-    def blunted(self, nodes: list[Node]) -> list[Change]:
-        return [(node.code, other.code) for node, other in _siblings(nodes) if _is_vague(other) and not _is_vague(node)]
-
-    def sharpened(self, nodes: list[Node]) -> list[Change]:
-        return [(node.code, other.code) for node, other in _siblings(nodes) if _is_vague(node) and not _is_vague(other)]
-
-    def sided(self, nodes: list[Node]) -> list[Change]:
-        return [
-            (node.code, other.code)
-            for node in nodes
-            for other in (node.category or node).leaves()
-            if other not in nodes and other.title == _mirrored(node.title)
-        ]
-
-    def cut(self, nodes: list[Node]) -> list[Change]:
-        return [(node.code, node.code[:-1].rstrip(".")) for node in nodes if "." in node.code]
-
-    def excluded(self, nodes: list[Node]) -> list[Change]:
-        notes = [note.text for node in nodes for note in node.instructions("excludes1")]
-        named = [self.ontology.get(term) for note in notes for term in references(note).terms]
-        return [(None, node.code) for node in named if node and node.billable and node not in nodes]
+HERE = Path(__file__).resolve().parent
 
 
-def _siblings(nodes: list[Node]) -> list[tuple[Node, Node]]:
-    pairs = ((node, other) for node in nodes if node.parent and "." in node.code for other in node.parent.children)
-    return [(node, other) for node, other in pairs if other.billable and other not in nodes]
-
-
-def _is_vague(node: Node) -> bool:
-    return node.code.endswith(("9", "0")) and any(word in node.title.lower() for word in ("unspecified", "without"))
-
-
-def _mirrored(title: str) -> str:
-    return title.replace("left", "right") if "left" in title else title.replace("right", "left")
+def audited(notes: list[Trial], checkout: Path, settings: dict[str, str]) -> Iterator[list[Audit]]:
+    """For each note, the audit of its right codes and then of each planted error, by the treecoder in `checkout`."""
+    lines = (json.dumps([note.profile, note.text, [note.codes, *(p.codes for p in note.planted)]]) for note in notes)
+    printed = subprocess.check_output(
+        [sys.executable, HERE / "audit_claims.py", json.dumps({"release": RELEASE, **settings})],
+        input="\n".join(lines),
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(checkout)},
+    )
+    return (list(map(Audit.model_validate, json.loads(line))) for line in printed.splitlines())
 
 
 def objections(audit: Audit) -> set[tuple[str, str | None]]:
@@ -74,57 +35,47 @@ def objections(audit: Audit) -> set[tuple[str, str | None]]:
     return {(problem.kind, problem.code) for problem in audit.problems} | offered
 
 
-def measure(data: Path, corpus: str, count: int | None) -> None:
-    texts, gold = draw(data, corpus, count)
-    auditor = Auditor(release=RELEASE, ordered=False, profile=CORPORA[corpus][1])
-    auditor.coder.code = lru_cache(1)(auditor.coder.code)  # each note is audited eight times
-    ontology, chooser = auditor.ontology, random.Random(SEED)
-    planter = Planter(ontology, [code for codes in gold.codes.values() for code in codes])
-    errors: dict[str, Callable[[list[Node]], list[Change]]] = {
-        "a code removed": planter.removed,
-        "another note's code added": planter.foreign,
-        "made less specific": planter.blunted,
-        "made more specific": planter.sharpened,
-        "left and right swapped": planter.sided,
-        "last character cut": planter.cut,
-        "an Excludes1 partner added": planter.excluded,
+def is_found(note: Trial, planted: Planted, new: set[tuple[str, str | None]]) -> bool:
+    """A removed code must be offered, and any other error named. A conflict may be laid to either of its codes."""
+    if not planted.into:
+        return any(("missing", code) in new for code in note.alternatives(planted.out))
+    return any(code == planted.into or (kind == "conflict" and not planted.out) for kind, code in new)
+
+
+def measure(notes: list[Trial], checkout: Path, settings: dict[str, str]) -> dict[str, str]:
+    found, wrong, optional, stays = Counter[str](), 0, 0, []
+    for note, (right, *others) in zip(notes, audited(notes, checkout, settings), strict=True):
+        excused = sum(problem.kind == "missing" and note.is_optional(problem.code) for problem in right.problems)
+        wrong, optional = wrong + len(right.problems) - excused, optional + excused
+        stays += [summarise([right])] if note.profile == "inpatient" else []
+        for planted, audit in zip(note.planted, others, strict=True):
+            found[planted.kind] += is_found(note, planted, objections(audit) - objections(right))
+    required = sum(len(note.codes) for note in notes)
+    totals = Counter(planted.kind for note in notes for planted in note.planted)
+    return {
+        f"Wrong objections, for 100 of {required:,} required codes": f"{100 * wrong / required:.1f}",
+        "Optional codes called missing, the same": f"{100 * optional / required:.1f}",
+        f"Right stays called both over- and under-coded, of {len(stays)}": str(
+            sum(stay.over_coded and stay.under_coded for stay in stays)
+        ),
+        **{f"Found: {kind} ({totals[kind]})": f"{found[kind] / totals[kind]:.0%}" for kind in KINDS if totals[kind]},
     }
-    planted, found, repaired, doubted, untouched = (Counter[str]() for _ in range(5))
-    for id, text in texts.items():
-        codes = [code for code in gold.codes[id] if ontology.is_billable(code)]
-        before = auditor.audit(codes, text)
-        untouched.update(problem.kind for problem in before.problems)
-        untouched["codes"] += len(codes)
-        for name, plant in errors.items():
-            if changes := plant([ontology[code] for code in codes]):
-                out, into = chooser.choice(changes)
-                after = auditor.audit([code for code in (*codes, into) if code and code != out], text)
-                new = objections(after) - objections(before)
-                is_restored = ("missing", out) in new
-                # Either code of a pair may be the one that a conflict is laid to.
-                is_named = any(code == into or (kind == "conflict" and not out) for kind, code in new)
-                planted[name] += 1
-                found[name] += is_named if into else is_restored
-                repaired[name] += is_restored
-                doubted[name] += any(problem.code == out for problem in before.problems)
-    print(f"\n{corpus}, {len(texts)} notes, profile {auditor.settings.profile}\n")
-    print("| Error | Planted | Found | Right code offered | Right code flagged too |\n|---|---|---|---|---|")
-    for name, total in ((name, planted[name]) for name in errors if planted[name]):
-        right = " | " if "added" in name else f"{repaired[name] / total:.0%} | {doubted[name] / total:.0%}"
-        print(f"| {name} | {total} | {found[name] / total:.0%} | {right} |")
-    total = untouched.pop("codes")
-    rates = ", ".join(f"{kind} {100 * number / total:.0f}" for kind, number in untouched.most_common())
-    print(f"\nObjections to the untouched gold, for each 100 of its {total:,} codes: {rates}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder that holds aci-bench and codiesp")
-    parser.add_argument("--corpus", nargs="+", choices=CORPORA, default=["aci-bench", "codiesp"])
+    parser = arguments(__doc__)
+    parser.add_argument("--corpus", choices=CORPORA, default="mtsamples")
     parser.add_argument("--notes", type=int, help="a seeded sample of this many (default: all)")
+    parser.add_argument("--sensitivity", nargs="*", default=["low", "medium", "high"])
+    parser.add_argument("--released", type=Path, metavar="DIR", help="a checkout of another release, to set beside it")
     args = parser.parse_args()
-    for corpus in args.corpus:
-        measure(args.data, corpus, args.notes)
+    notes = trials(args.data, args.corpus, args.notes)
+    columns = {level: measure(notes, HERE.parent, {"sensitivity": level}) for level in args.sensitivity}
+    if args.released:
+        columns["released"] = measure(notes, args.released, {})
+    print_heading(f"{args.corpus}, {len(notes)} notes", *columns)
+    for row in next(iter(columns.values())):
+        print_row(row, *(column[row] for column in columns.values()))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 import json
 import random
+import re
+from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from treecoder import cli
 from treecoder.audit import Audit, Auditor, compare, describe, summarise
+from treecoder.errors import SettingsError
 from treecoder.text import Patient
 
 
@@ -35,6 +38,7 @@ def test_any_vocabulary_is_compared_and_summed():
         ("I12.9 N18.4 K21.9", []),
         ("i129 n184", []),
         ("I10 N18.4", ["conflict I10 I12.9"]),
+        ("I50.21 I50.22 I50.30", [f"conflict I50.{each} I50.43" for each in (21, 22, 30)]),
         ("I11.0", ["missing I50.9"]),
         ("I12.9 N18.3", ["invalid N18.3"]),
         ("K21.9 E11.999 QQ1", ["invalid E11.999", "invalid QQ1"]),
@@ -68,6 +72,9 @@ def test_age_sex_order_and_profile_are_heeded(auditor):
         ("Assessment: GERD. Gout.", "K21.9", ["missing M10.9"]),
         ("Assessment: GERD.", "K21.9 M10.9", ["unsupported M10.9"]),
         ("Denies chest pain. Assessment: gout.", "M10.9 R07.9", ["unsupported R07.9"]),
+        ("Assessment: gout. History of MI in 2010.", "M10.9 I21.9", ["unsupported I21.9 I25.2"]),
+        ("Mother had breast cancer. Assessment: gout.", "M10.9 C50.911", ["unsupported C50.911 Z80.3"]),
+        ("Assessment: right knee osteoarthritis.", "M17.12", ["unsupported M17.12 M17.11"]),
         ("Assessment: CKD stage 4.", "N18.9", ["less_specific N18.9 N18.4"]),
         ("Assessment: iron deficiency anemia.", "D64.9", ["less_specific D64.9 D50.9"]),
         ("Assessment: CKD.", "N18.5", ["unsupported N18.5 N18.9"]),
@@ -103,6 +110,90 @@ def test_any_codes_can_be_audited(auditor, seed, junk):
     audit = auditor.audit(codes)
     invalid = {problem.code for problem in audit.problems if problem.kind == "invalid"}
     assert invalid == {code for code in audit.assigned if not auditor.ontology.is_billable(code)}
+
+
+KIN = """E10 E10.9 E11 E11.9 E11.22 E11.65 R73.9 I50 I50.2 I50.9 I50.21 I50.22 I50.30 I10 I11 I11.0 I13 I12.9 N18 N18.3
+N18.4 D63.1 D64.9 R06.02 R60.0 J44 J44.9 J18.9 J45.9 R05.9 A41 R65.21 F02.80 G30 M17.1 M17.12 M17.11 Z38 P22.1"""
+NOTES = [None, "Assessment: type 2 diabetes, CKD 4, hypertension and systolic heart failure. No pneumonia or cough."]
+
+
+@given(st.lists(st.sampled_from(KIN.split()), max_size=6, unique=True), st.sampled_from(NOTES))
+@example(["E10", "E11.9"], None)
+@example(["I50", "I10", "R06.02"], None)
+@example(["I11.0", "R06.02"], None)
+def test_a_problem_cites_only_assigned_codes_and_its_own_remedy(auditor, codes, text):
+    for problem in auditor.audit(codes, text).problems:
+        assert problem.code in codes or problem.kind == "missing"
+        own_words = re.sub(r"Excludes1 at .*|The nearest is \S+", "", problem.reason)
+        assert set(re.findall(r"\b[A-Z]\d\w(?:\.\w+)?", own_words)) <= {*codes, problem.code, problem.instead}
+
+
+def test_a_code_that_the_coder_misses_stands_if_the_note_has_its_words(auditor):
+    note = "Assessment: gout. The thoracic spine hurts, and that pain has lasted a week."
+    assert "M54.6" not in [code.code for code in auditor.coder.code(note).codes]
+    assert found(auditor.audit(["M10.9", "M54.6", "K21.9"], note)) == {"unsupported K21.9"}
+
+
+def test_a_higher_sensitivity_only_adds_to_the_codes_in_question():
+    note = (Path(__file__).parents[2] / "examples/discharge-summary.txt").read_text()
+    audits = [Auditor(sensitivity=level).audit(["I50.1", "N18.5"], note) for level in ("low", "medium", "high")]
+    low, medium, high = ({code for p in audit.problems for code in (p.code, p.instead)} for audit in audits)
+    assert low <= medium <= high != low
+    with pytest.raises(SettingsError, match="sensitivity"):
+        Auditor(sensitivity="utmost")
+
+
+def test_an_encounter_is_audited_against_all_its_documents(auditor, tmp_path, capsys):
+    documents = {"h&p": "Assessment: CKD stage 4.", "summary": "Discharge diagnosis: gout."}
+    audit = auditor.audit(["M10.9", "N18.9"], documents=documents)
+    assert found(audit) == {"less_specific N18.9 N18.4"}
+    assert [span.document for span in audit.problems[0].evidence] == ["h&p"]
+    (codes := tmp_path / "codes.csv").write_text("encounter_id,code\n7,M10.9\n7,N18.9\n")
+    rows = "".join(f"{id},7,{text}\n" for id, text in documents.items())
+    (notes := tmp_path / "notes.csv").write_text(f"note_id,encounter_id,text\n{rows}")
+    assert cli.main(["audit", str(codes), "--notes", str(notes), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["audits"][0]["problems"] == audit.model_dump()["problems"]
+
+
+def test_a_problem_with_the_principal_diagnosis_comes_first(auditor):
+    assert [problem.code for problem in auditor.audit(["I10", "N18.4", "R51"]).problems] == ["I10", "R51"]
+
+
+@pytest.mark.real
+def test_problems_are_ranked_by_their_effect_on_the_drg():
+    auditor = Auditor(effects=True)
+    note = "Discharge diagnoses:\n1. Pneumonia\n2. Acute kidney injury\n3. Gout"
+    audit = auditor.audit(["J18.9", "R51"], note)
+    assert (audit.drg, audit.problems[0].code) == ("195", "N17.9")
+    assert {problem.code: problem.drg for problem in audit.problems} == {"N17.9": "194", "R51": None, "M10.9": None}
+    assert "DRG in question: 1" in summarise([audit]).as_text()
+    assert [problem.drg for problem in auditor.audit(["I50.23", "I11.0", "J18.9"]).problems] == [None]
+    assert [problem.drg for problem in auditor.audit(["Z79.4", "J18.9"]).problems] == ["195"]
+    with pytest.raises(SettingsError, match="--effects"):
+        Auditor(effects=True, profile="outpatient")
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("documented", "codes", "code", "drg"),
+    [
+        ("Pneumonia\n2. Mild malnutrition", "J18.9 E43", "E43", "195"),
+        ("Pneumonia\n2. CKD stage 3", "J18.9 N17.9", "N17.9", "195"),
+        ("Pneumonia\n2. Gout", "J69.0 M10.9", "J69.0", "195"),
+        ("Sepsis due to E. coli UTI\n2. Gout", "N39.0 M10.9", "A41.51", "872"),
+    ],
+)
+def test_a_doubt_that_would_change_the_drg_is_raised_at_any_sensitivity(documented, codes, code, drg):
+    audit = Auditor(effects=True, sensitivity="low").audit(codes.split(), f"Discharge diagnoses:\n1. {documented}")
+    assert (code, drg) in [(problem.code, problem.drg) for problem in audit.problems]
+
+
+@pytest.mark.real
+def test_the_command_groups_by_the_tables_present_on_admission(tmp_path, capsys):
+    rows = "".join(f"{poa},J18.9,Y\n{poa},L89.153,{poa}\n" for poa in "YN")
+    (table := tmp_path / "codes.csv").write_text(f"id,code,poa\n{rows}")
+    assert cli.main(["audit", str(table), "--effects", "--json"]) == 0
+    assert [audit["drg"] for audit in json.loads(capsys.readouterr().out)["audits"]] == ["193", "195"]
 
 
 def test_the_command_reads_one_table_and_writes_a_private_file(tmp_path, capsys):

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from treecoder import cli
+from treecoder import cli, code_note
+from treecoder.audit import Auditor
 from treecoder.drg import group_stay
 from treecoder.errors import SetupError, TreecoderError
 from treecoder.result import Code, Result
@@ -120,3 +121,36 @@ def test_a_date_picks_the_release_and_the_grouper(tmp_path, capsys):
     (stay := tmp_path / "stay.csv").write_text("id,text,date\n1,Diagnosis: dilated cardiomyopathy.,2026-09-30\n")
     assert first(str(stay)) == first("--codes", "I42.0", "--date", "2026-09-30") == ("I42.0", "43.1")
     assert first(str(stay), "--date", "2026-10-01") == ("I42.00", "44.0")
+
+
+@pytest.mark.real
+def test_a_stay_is_several_files_or_the_rows_of_one_encounter(tmp_path, capsys):
+    documents = {"progress": "Assessment: acute kidney injury.", "summary": "Principal diagnosis: pneumonia."}
+    for id, text in documents.items():
+        (tmp_path / f"{id}.txt").write_text(text)
+    rows = "".join(f"{id},7,{text}\n" for id, text in documents.items())
+    (table := tmp_path / "stay.csv").write_text(f"note_id,encounter_id,text\n{rows}")
+    for inputs in ([table], sorted(tmp_path.glob("*.txt"))):
+        assert cli.main(["drg", *map(str, inputs), *FLAGS, "--procedures", "none", "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["candidates"][0]["drg"] == "194"
+    table.write_text(f"note_id,encounter_id,text\n{rows}other,8,Gout.\n")
+    assert cli.main(["drg", str(table), *FLAGS, "--procedures", "none"]) == 1
+    assert "one stay" in capsys.readouterr().err
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("course", "poa", "drg"),
+    [
+        ("On admission he had a stage 3 pressure ulcer of the sacrum.", "Y", "193"),
+        ("On hospital day 6 he developed a stage 3 pressure ulcer of the sacrum.", "N", "195"),
+    ],
+)
+def test_the_note_tells_whether_an_ulcer_raises_the_group(tmp_path, capsys, course, poa, drg):
+    text = f"Hospital course: {course}\n\nDischarge diagnoses:\n1. Pneumonia\n2. Stage 3 sacral pressure ulcer"
+    [ulcer] = [code for code in code_note(text, effects=True).codes if code.code == "L89.153"]
+    assert (ulcer.poa, ulcer.severity) == (poa, "MCC" if poa == "Y" else None)
+    (note := tmp_path / "stay.txt").write_text(text)
+    assert cli.main(["drg", str(note), *FLAGS, "--procedures", "none", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["candidates"][0]["drg"] == drg
+    assert Auditor(effects=True).audit(["J18.9", "L89.153"], text).drg == drg

@@ -14,15 +14,15 @@ from treecoder.storage import check_replaceable, replacing
 from treecoder.text import Patient
 
 
-def read_encounters(
-    path: Path, id_column: str | None = None, code_column: str | None = None
-) -> tuple[dict[str, Patient], dict[str, object]]:
+def open_table(path: Path, id_column: str | None = None, code_column: str | None = None) -> CodeTable | None:
+    """None for a corpus's folder or a JSON object, which hold only ids and codes."""
+    return None if path.is_dir() or read_mapping(path) is not None else CodeTable(path, id_column, code_column)
+
+
+def read_encounters(source: CodeTable) -> tuple[dict[str, Patient], dict[str, object]]:
     """Each id's patient, and its date as it was typed. An age or sex that cannot be read is taken as unknown."""
     patients: dict[str, Patient] = {}
     dates: dict[str, object] = {}
-    if path.is_dir() or read_mapping(path) is not None:
-        return patients, dates
-    source = CodeTable(path, id_column, code_column)
     columns = given_columns(source.table.columns)
     for id, _, (age, sex, date) in source.rows(*map(columns.get, ("age", "sex", "date"))) if columns else ():
         patient = Patient()

@@ -1,11 +1,12 @@
 """What an audit finds, in any vocabulary of codes. A line of an audit file is `Audit.model_dump_json()`."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from treecoder.result import Evidence
+from treecoder.ontology import Node
+from treecoder.result import Code, Evidence
 
 Kind = Literal["missing", "unsupported", "less_specific", "invalid", "conflict"]
 
@@ -21,6 +22,8 @@ class Problem(BaseModel):
     reason: str = ""
     guideline: str | None = None
     score: float | None = None
+    drg: str | None = None
+    """With `effects`: the stay's MS-DRG once this alone is corrected, if that changes it."""
     evidence: list[Evidence] = []
 
 
@@ -34,7 +37,15 @@ class Audit(BaseModel):
     """Why the codes could not be compared with the record."""
     assigned: list[str]
     problems: list[Problem] = []
+    drg: str | None = None
+    """With `effects`: the MS-DRG of the assigned codes."""
     release: str = ""
+
+
+def problem_with(kind: Kind, node: Node, found: Code | None, **details: Any) -> Problem:
+    """A problem with a code, with the score and the evidence of what the coder `found` for it."""
+    read: dict[str, Any] = {"score": found.score, "evidence": found.evidence} if found else {}
+    return Problem(kind=kind, code=node.code, description=node.title, **read, **details)
 
 
 def compare(assigned: Collection[str], scores: Mapping[str, float], sure: float, doubt: float) -> list[Problem]:

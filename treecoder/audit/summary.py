@@ -30,6 +30,8 @@ class AuditSummary(BaseModel):
     """Encounters with a code that is missing or less specific than it could be."""
     over_coded: int = 0
     """Encounters with an unsupported code."""
+    regrouped: int = 0
+    """Encounters with a problem that changes the MS-DRG."""
     problems: dict[Kind, ProblemCount] = {kind: ProblemCount() for kind in get_args(Kind)}
 
     def add(self, audit: Audit) -> None:
@@ -39,6 +41,7 @@ class AuditSummary(BaseModel):
         self.assigned += len(audit.assigned)
         self.under_coded += not kinds.isdisjoint(("missing", "less_specific"))
         self.over_coded += "unsupported" in kinds
+        self.regrouped += any(problem.drg for problem in audit.problems)
         for kind in kinds:
             self.problems[kind].encounters += 1
         for problem in audit.problems:
@@ -50,6 +53,7 @@ class AuditSummary(BaseModel):
         shares = {
             "Under-coded": self.under_coded,
             "Over-coded": self.over_coded,
+            "DRG in question": self.regrouped,
             "NOT AUDITED IN FULL": self.incomplete,
         }
         lines += [f"{name}: {self._share(count)}" for name, count in shares.items() if count]
@@ -76,12 +80,13 @@ def describe(audit: Audit) -> str:
     """One encounter's problems, a line for each."""
     rows = [["not audited", "", audit.error or ""]] if not audit.complete else []
     rows += [[_label(problem.kind), problem.code, _detail(problem)] for problem in audit.problems]
-    return "\n".join([printable(audit.id or ""), *aligned(rows)])
+    return "\n".join([printable(audit.id or "") + f"  DRG {audit.drg}" * bool(audit.drg), *aligned(rows)])
 
 
 def _detail(problem: Problem) -> str:
     quotes = (f'"{" ".join(span.text.split())[:_LONGEST_QUOTE]}"' for span in problem.evidence[:1])
     parts = [
+        problem.drg and f"-> DRG {problem.drg}.",
         problem.description and f"{problem.description}.",
         problem.reason,
         problem.guideline and f"({problem.guideline})",

@@ -3,11 +3,14 @@
 import argparse
 import json
 from pathlib import Path
+from typing import get_args
 
 from treecoder.audit import Auditor, AuditSummary, describe
-from treecoder.audit.files import read_encounters, saved
+from treecoder.audit.confidence import Sensitivity
+from treecoder.audit.files import open_table, read_encounters, saved
 from treecoder.cli.options import add_allow_remote, add_settings, chosen_settings
 from treecoder.corpus import load_gold, read_notes
+from treecoder.corpus.poa import read_poa
 from treecoder.runs.destination import check_destination
 from treecoder.settings import Settings
 
@@ -19,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     source("--notes", type=Path, nargs="+", help="the notes, if CODES does not hold their text")
     source("--no-notes", action="store_true", help="run only the checks that need no note")
     add("--unordered", action="store_true", help="an encounter's first code need not be its principal diagnosis")
+    add("--sensitivity", choices=get_args(Sensitivity), default="medium", help="higher finds more, and errs more")
     add("-o", "--output", type=Path, help="a .jsonl file for the audits, which leaves only the summary to print")
     add("--json", action="store_true", help="print one JSON object")
     add("--id-column", help="the id column of the codes and the notes, if its name is unusual")
@@ -30,15 +34,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    auditor = Auditor(ordered=not args.unordered, **chosen_settings(args))
+    auditor = Auditor(ordered=not args.unordered, sensitivity=args.sensitivity, **chosen_settings(args))
     assigned = load_gold(args.codes, args.id_column, args.code_column)
     notes = None
     if not args.no_notes and (inputs := args.notes or assigned.notes or (args.text_column and args.codes)):
         check_destination(auditor.settings, assigned.is_mimic, args.allow_remote)
         notes = read_notes(inputs, args.id_column, args.text_column, only=assigned.codes)
-    patients, dates = read_encounters(args.codes, args.id_column, args.code_column)
+    table = open_table(args.codes, args.id_column, args.code_column)
+    patients, dates = read_encounters(table) if table else ({}, {})
+    poa = read_poa(table) if table and auditor.settings.effects else {}
     audits = auditor.audit_many(
-        assigned.codes, notes, patients, dates=dates, jobs=args.jobs, allow_remote=args.allow_remote
+        assigned.codes, notes, patients, dates=dates, poa=poa, jobs=args.jobs, allow_remote=args.allow_remote
     )
 
     summary, listed = AuditSummary(), []

@@ -15,10 +15,14 @@ _FILLER = frozenset(
 )
 
 
+def without_denials(title: str) -> str:
+    return _UNSAID.sub("", title.lower())
+
+
 @cache
 def asserted(node: Node) -> frozenset[str]:
     """The words of a node's title, without what it denies or leaves unspecified."""
-    words = re.findall(r"\w+", _UNSAID.sub("", node.title.lower()))
+    words = re.findall(r"\w+", without_denials(node.title))
     return frozenset(re.sub("ies$", "y", word).removesuffix("s") for word in words) - _FILLER
 
 
