@@ -50,7 +50,7 @@ def look_up(query: str, settings: Settings, most: int = 10) -> list[Node]:
     if not any(candidate.exact for candidate in suggested):  # only then is the encoder needed
         suggested = BuiltinJudge(ontology, settings, partial=True).look_up(query)
     wording = " ".join(query.lower().split())
-    titled = (node for node in ontology.root.walk() if node.parent and wording and wording in node.title.lower())
+    titled = ontology.titled(wording) if wording else ()
     found = [*(each.node for each in suggested if each.score >= _LEAST_SCORE), *islice(titled, most)]
     if not found:
         raise InputError(

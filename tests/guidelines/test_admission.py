@@ -107,3 +107,4 @@ def test_a_table_shows_it_beside_the_document_and_the_query(coder, tmp_path):
 def test_what_arose_in_the_stay_is_not_the_principal_diagnosis(coder):
     result = coder.code("Discharge diagnoses:\n1. Pulmonary embolism (non-POA).\n2. Cellulitis of left leg.")
     assert list(indicators(result).items()) == [("L03.116", "Y"), ("I26.99", "N")]
+    assert result.principal == ["L03.116"]

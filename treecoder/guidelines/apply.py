@@ -8,7 +8,7 @@ from treecoder.guidelines import combinations, conflicts, specificity
 from treecoder.guidelines.admission import Onsets
 from treecoder.guidelines.patient import fit_patient
 from treecoder.guidelines.pregnancy import code_delivery, code_newborn, code_pregnancy
-from treecoder.guidelines.principal import OFFERED, rank_principal
+from treecoder.guidelines.principal import OFFERED, came_later, rank_principal
 from treecoder.guidelines.procedures import review_procedures
 from treecoder.guidelines.sequence import in_sequence
 from treecoder.guidelines.status import settle_status
@@ -66,8 +66,9 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         if case.profile.is_stay:
             Onsets(case, verdicts, list(sheet), principal[:1]).mark()
-            if any(entry.poa == "N" for entry in principal):
-                principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
+            if any(map(came_later, principal)):
+                first, *others = rank_principal(sheet, case.profile, is_read)
+                principal = [first, *(entry for entry in others if not came_later(entry))][:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
     elif case.profile.follows_guidelines:

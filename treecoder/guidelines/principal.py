@@ -114,10 +114,13 @@ def _claim(entry: Verdict, stated: dict[Verdict, float], profile: Profile) -> fl
     return likelihood + _OBSTETRIC * ("obstetric" in node.groups) - _LATE * _arose_in_stay(entry, profile)
 
 
+def came_later(entry: Verdict) -> bool:
+    """Whether its onset after admission keeps it from being principal. I.C.15.b.4 excepts a delivery's complication."""
+    return entry.poa == "N" and "obstetric" not in entry.node.groups
+
+
 def _arose_in_stay(entry: Verdict, profile: Profile) -> bool:
-    if entry.poa == "N" and "obstetric" not in entry.node.groups:  # I.C.15.b.4: a delivery's complication may be first
-        return True
-    return profile.is_stay and any(mention.says("after admission") for mention in entry.mentions)
+    return came_later(entry) or (profile.is_stay and any(each.says("after admission") for each in entry.mentions))
 
 
 def _as_stated(sheet: Worksheet) -> dict[Verdict, float]:

@@ -254,6 +254,10 @@ class Ontology:
         # setdefault keeps one object for a node when two threads make it at once.
         return self._nodes.get(index) or self._nodes.setdefault(index, self.node_type(self, index))
 
+    def titled(self, words: str) -> Iterator[Node]:
+        """The nodes whose own title holds these lower-case words. A 7th character's repeats none of its parent's."""
+        return (self.at(index) for index, title in enumerate(self._columns.titles) if index and words in title.lower())
+
     def is_billable(self, code: str) -> bool:
         index = self._index_of(code)
         return bool(index) and self._columns.ends[index] == index + 1
