@@ -19,6 +19,7 @@ from treecoder.judges.builtin import BuiltinJudge
 from treecoder.judges.builtin.lexical import LexicalJudge
 from treecoder.ontology import load_ontology
 from treecoder.ontology.pcs import load_procedures, procedure_release
+from treecoder.ontology.releases import list_releases, period_of
 from treecoder.profiles import PROFILES
 from treecoder.questions import Judge
 from treecoder.result import PENDING, Result, Usage
@@ -185,6 +186,15 @@ class Coder:
             if release not in self._by_release:
                 self._by_release[release] = self._under(release)
         return self._by_release[release]
+
+    def prepare(self) -> None:
+        """Download and compile what any profile needs, for this release and each that a note's date can pick."""
+        self.builtin.finder.prepare(by_meaning=True)
+        for period in filter(None, map(period_of, list_releases())):
+            with suppress(InputError):  # a note of that date would be refused too
+                self.on_date(period.first).builtin.finder.prepare(by_meaning=True)
+                if self.procedures:
+                    self._procedures_on(period.first)
 
     def _under(self, release: str) -> "Coder":
         other = object.__new__(type(self))

@@ -20,6 +20,7 @@ def download(repository: str, file: str, cure: str, revision: str | None = None,
     if not (folder / file).is_file():
         from huggingface_hub import hf_hub_download
 
+        say(f"Downloading {repository}/{file} from huggingface.co (once).")
         try:
             hf_hub_download(repository, file, revision=revision, local_dir=folder)
         except Exception as error:  # the hub's client has no one type for "cannot be reached"

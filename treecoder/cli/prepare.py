@@ -12,6 +12,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    Coder(**chosen_settings(args)).builtin.finder.prepare(by_meaning=True)
+    Coder(**chosen_settings(args)).prepare()
     print(f"Ready to run offline. To ready another machine, copy {home()} there and set TREECODER_HOME to it.")
     return 0
