@@ -233,3 +233,13 @@ def test_a_code_that_the_llm_refuses_is_not_reported_on_builtin_s_word():
     note = "Assessment: gout and hypothyroidism."
     assert codes(code_note(note, model=naming(("gout", "M10.9")), model_weight=1)) == ["M10.9"]
     assert "E03.9" in codes(code_note(note))
+
+
+async def async_model(messages, schema):
+    return "{}"
+
+
+@pytest.mark.parametrize(("model", "message"), [(async_model, "async"), (lambda prompt: "{}", "two arguments")])
+def test_a_function_that_could_answer_no_note_is_refused_at_once(model, message):
+    with pytest.raises(SettingsError, match=message):
+        Coder(model=model)

@@ -58,5 +58,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SetupError(
-            f'{error.name} is not installed. In treecoder\'s folder, run: pip install ".[{extra}]"'
+            f'{error.name} is not installed. In treecoder\'s folder, run pip install ".[{extra}]". '
+            f'Or, with the URL of its wheel or repository, pip install "treecoder[{extra}] @ URL".'
         ) from error

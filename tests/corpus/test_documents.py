@@ -59,7 +59,7 @@ def test_without_the_extra_the_note_fails_with_the_cure(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdf", None)
     (tmp_path / "n.pdf").write_bytes(b"%PDF-1.7")
     [note] = read_notes(tmp_path)
-    assert 'pip install ".[documents]"' in note.error
+    assert 'pip install ".[documents]"' in note.error and '"treecoder[documents] @ URL"' in note.error
 
 
 @pytest.mark.real

@@ -104,6 +104,14 @@ def test_a_request_that_fails_twice_fails_its_note(server, folder, model, fault)
     assert waiting(folder) == ["b"]
 
 
+def test_loading_says_why_answers_failed_and_quotes_none(server, folder, model, capsys):
+    server.fault = lambda body: Http(200, completion('{"patient": "Mrs Quimby"}'))
+    write(model, "a", "b")
+    main(["requests", "load", str(folder), str(answer(server, folder))])
+    [said] = capsys.readouterr().err.splitlines()
+    assert said.startswith("2 failed: ") and "shape" in said and "Quimby" not in said
+
+
 def test_an_answer_that_only_the_shape_can_refuse_is_a_failed_attempt(server, folder, model):
     class Picky(Echo):
         @field_validator("task")

@@ -13,10 +13,12 @@ from treecoder.models.cache import Cache, StoredAnswer
 from treecoder.models.replies import Completion, check_schema, error_fields, failure
 from treecoder.models.request_files import RequestFolder
 from treecoder.models.shapes import Json
+from treecoder.terminal import printable, say
 
 Outcome = Literal["stored", "failed", "not run", "not waiting", "unreadable"]
 
 _NOT_RUN = ("batch_expired", "batch_cancelled")
+_REASONS_SHOWN = 5
 
 
 class _Response(BaseModel):
@@ -89,6 +91,8 @@ def take_answers(folder: RequestFolder, lines: Iterable[str]) -> Counter[Outcome
     for key, reason in failed.items():
         folder.manifest.record(key, reason)
     folder.remove(stored | failed.keys())
+    for why, count in Counter(map(str, failed.values())).most_common(_REASONS_SHOWN):
+        say(f"{count:,} failed: {printable(why)}")
     if fatal:
         raise fatal
     counts["stored"], counts["failed"] = len(stored), len(failed)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
+from inspect import iscoroutinefunction, signature
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
@@ -21,6 +22,7 @@ class FunctionModel(CachedModel):
     def __init__(self, settings: Settings, function: ModelFunction) -> None:
         if settings.cap_tokens is not None or settings.cap_dollars is not None:
             raise SettingsError("A function counts no tokens, so only cap_calls can limit it.")
+        _check_callable(function)
         # The function may not be thread-safe, so it is called concurrently only if the user set `concurrency`.
         concurrency = settings.concurrency if "concurrency" in settings.model_fields_set else 1
         super().__init__(settings, f"function:{fingerprint(function)}", concurrency)
@@ -60,6 +62,18 @@ class FunctionModel(CachedModel):
         answer = StoredAnswer(text=answer_in(text), usage=Usage(calls=1))
         job.read(answer)
         return answer
+
+
+def _check_callable(function: ModelFunction) -> None:
+    """Refuse now what would fail every note, with an error whose message is withheld."""
+    if iscoroutinefunction(function):
+        raise SettingsError("The model's function cannot be async. Write it with `def`, and set `concurrency`.")
+    try:
+        signature(function, follow_wrapped=False).bind([], {})
+    except TypeError:
+        raise SettingsError("The model's function must take two arguments: the messages and a JSON schema.") from None
+    except ValueError:  # a compiled function need not have a signature
+        pass
 
 
 def _wait(state: RetryCallState) -> float:
