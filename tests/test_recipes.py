@@ -27,6 +27,13 @@ def test_a_frame_has_a_row_for_each_code_and_tells_failure_from_no_codes():
     assert to_pandas([]).dtypes.equals(frame.dtypes) and frame["principal_rank"].dtype == "Int8"
 
 
+def test_a_frame_may_name_its_columns_as_a_table_does():
+    from pandas import DataFrame
+
+    [result] = Coder().code_many(DataFrame({"Note ID": ["n7"], "note_text": ["Assessment: gout."], 0: [1]}))
+    assert (result.id, [code.code for code in result.codes]) == ("n7", ["M10.9"])
+
+
 def test_the_spacy_component():
     import spacy
     from spacy.tokens import Doc

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any
 
 from treecoder.corpus.given import is_missing
-from treecoder.corpus.layouts import filing_columns, given_columns
+from treecoder.corpus.layouts import DOCUMENT_ID_NAMES, TEXT_NAMES, filing_columns, first_named, given_columns
 from treecoder.corpus.mimic import has_mimic_columns
 from treecoder.corpus.note import Filed, Note, as_encounter
 from treecoder.corpus.notes import refuse_repeats
@@ -23,8 +23,15 @@ def as_notes(items: Any) -> Iterator[Note]:
 
 def _items(items: Any) -> Any:
     if hasattr(items, "columns") and hasattr(items, "to_dict"):  # iterating a data frame gives its column names
-        return items.to_dict("records")
+        return _rows(items)
     return items.items() if hasattr(items, "items") else items
+
+
+def _rows(frame: Any) -> list[dict[Any, Any]]:
+    """A data frame's rows. The note's id and text may have any name that they have in a table."""
+    columns = [column for column in frame.columns if isinstance(column, str)]
+    found = {"id": first_named(DOCUMENT_ID_NAMES, columns), "text": first_named(TEXT_NAMES, columns)}
+    return [{key: row[column] for key, column in found.items() if column} | row for row in frame.to_dict("records")]
 
 
 def _is_list(items: Any) -> bool:
