@@ -1,6 +1,7 @@
 import copy
 import json
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -219,3 +220,9 @@ def test_the_route(service):
     for wrong in (post({"resourceType": "Zebulon"}), post(sent, profile="mentions"), post(document(attachment(" ")))):
         assert wrong.status_code == 422 and "Zebulon" not in wrong.text
         assert OperationOutcome.model_validate(wrong.json()).issue[0].severity == "error"
+
+
+def test_the_manual_s_request_is_read():
+    page = (Path(__file__).parents[2] / "docs/service.md").read_text(encoding="utf-8")
+    sent = json.loads(page.partition("/v1/fhir --json '")[2].partition("'")[0])
+    assert [each.text for each in chart_of(sent).request.documents] == ["Gout."]
