@@ -28,8 +28,8 @@ from treecoder.profiles import PROFILES
 from treecoder.text import Document
 
 BUDGETS = {
-    "missing": {"low": 4, "medium": 10, "high": 30},
-    "assigned": {"low": 1.5, "medium": 3, "high": 10},
+    "missing": {"low": 4, "medium": 8, "high": 30},
+    "assigned": {"low": 1.5, "medium": 4, "high": 10},
 }
 """The disagreements with right codes that each cut lets through, for each 100 required codes."""
 

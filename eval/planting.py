@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from samples import RELEASE, SEED, draw
 
+from treecoder.audit.wording import titled
 from treecoder.corpus import Label
 from treecoder.ontology import Node, Ontology, load_ontology
 from treecoder.ontology.references import references
@@ -24,6 +25,8 @@ KINDS = {
     "a sibling swapped in": "swapped",
     "last character cut": "cut",
     "an Excludes1 partner added": "excluded",
+    "a related condition swapped in": "related",
+    "the 7th character changed": "mistimed",
 }
 
 
@@ -75,6 +78,21 @@ class Planter:
     def swapped(self, nodes: list[Node]) -> list[Change]:
         pairs = ((node, other) for node, other in _siblings(nodes) if not (_is_vague(node) or _is_vague(other)))
         return [(node.code, other.code) for node, other in pairs if other.title != _mirrored(node.title)]
+
+    def related(self, nodes: list[Node]) -> list[Change]:
+        """Another note's code from a neighbouring category, as when pneumonia is upcoded to aspiration pneumonia."""
+        categories = {node.category for node in nodes}
+        others = [other for other in dict.fromkeys(self.corpus) if other.category not in categories]
+        return [
+            (node.code, other.code)
+            for node in nodes
+            for other in others
+            if other.block is node.block or (other.chapter is node.chapter and titled(node) & titled(other))
+        ]
+
+    def mistimed(self, nodes: list[Node]) -> list[Change]:
+        extended = [node for node in nodes if node.kind == "extension"]
+        return [(node.code, other.code) for node, other in _siblings(extended) if other.code[-1] in "ADS"]
 
     def cut(self, nodes: list[Node]) -> list[Change]:
         return [(node.code, node.code[:-1].rstrip(".")) for node in nodes if "." in node.code]

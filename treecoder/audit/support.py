@@ -11,7 +11,7 @@ from treecoder.audit.problems import Problem, problem_with
 from treecoder.audit.wording import Wording, titled
 from treecoder.guidelines import review_codes
 from treecoder.ontology import Node, Ontology
-from treecoder.ontology.specificity import is_vaguer
+from treecoder.ontology.specificity import differ_in_degree, is_vaguer
 from treecoder.profiles import Profile
 from treecoder.result import Code, Result
 
@@ -101,17 +101,24 @@ class Support:
         wording, own, default = self._wording, self._found.get(node), (node.stem.parent or node).default
         names = wording.names(node.stem)
         broader = (name for step in node.path[1:] for name in wording.names(step))
+        neighbours = [other for other in self._unassigned if other.chapter is node.chapter]
         return _groups(node) | {
             "1": 1,
             "found": bool(own),
             "score": own.score if own else 0,
             "best of its category": _best(code for other, code in self._found.items() if _are_kin(node, other)),
-            "best unassigned of its chapter": _best(
-                self._reported[other] for other in self._unassigned if other.chapter is node.chapter
+            "best unassigned of its chapter": _best(self._reported[other] for other in neighbours),
+            "best unassigned of its block": _best(
+                self._reported[other] for other in neighbours if other.block is node.block
+            ),
+            "title in an unassigned one": max(
+                (wording.share(titled(other), titled(node)) * self._reported[other].score for other in neighbours),
+                default=0,
             ),
             "name or broader name said": max(map(wording.anywhere, broader)),
             "name said": max(map(wording.anywhere, names)),
             "name said in one sentence": max(map(wording.in_one_sentence, names)),
+            "whole name in one sentence": max(map(wording.in_one_sentence, names)) == 1,
             "rarest word unsaid": min(map(wording.rarest_unsaid, names)),
             "detail said": wording.anywhere(titled(node) - titled(default)),
             "is default": default.stem is node.stem,
@@ -126,6 +133,9 @@ class Support:
             "1": 1,
             "its log-odds": _log_odds(found.score),
             "its detail said nearby": wording.share(titled(rival) - titled(node), nearby),
+            "only adds detail": titled(rival) < titled(node),
+            "some own detail unsaid nearby": bool(detail - nearby),
+            "sure, and own detail unsaid nearby": found.score * (1 - wording.share(detail, nearby)),
             "own detail said": wording.anywhere(detail),
             "own detail said nearby": wording.share(detail, nearby),
             "rarest word unsaid nearby": min(wording.rarest_unsaid(name, nearby) for name in wording.names(node.stem)),
@@ -134,9 +144,11 @@ class Support:
     def _relation(self, node: Node, rival: Node) -> str:
         if {node.side, rival.side} == {"left", "right"}:
             return "opposite"
+        if node.stem is rival.stem:
+            return "mistimed"
         if is_vaguer(node, rival) or rival.code == self._sheet.successor(node.code):
             return "sharper"
-        return "vaguer" if is_vaguer(rival, node) else "other"
+        return "vaguer" if is_vaguer(rival, node) else "degree" if differ_in_degree(node, rival) else "other"
 
     def _missing(self, node: Node) -> Disagreement:
         """An assigned code that the coder did not report is often the right code for this one's words."""
@@ -164,7 +176,7 @@ def _are_alike(node: Node, other: Node) -> bool:
     """Whether two codes may stand for one condition. A category such as M21 holds many."""
     if "several conditions" in node.groups:
         return other.code[:5] == node.code[:5] or is_vaguer(node, other) or is_vaguer(other, node)
-    return other.category is node.category
+    return other.category is node.category or (other.block is node.block and differ_in_degree(node, other))
 
 
 def _best(codes: Iterable[Code]) -> float:

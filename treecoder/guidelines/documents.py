@@ -1,12 +1,11 @@
 """I.B.14, II and III: which of an encounter's documents may support a code, and which has the last word."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from treecoder.guidelines.status import Refusal
 from treecoder.ontology import Node
-from treecoder.ontology.specificity import asserted, is_vaguer
+from treecoder.ontology.specificity import asserted, differ_in_degree, is_vaguer
 from treecoder.questions import Candidate, Case, Verdict
 from treecoder.text import Mention
 from treecoder.text.encounter import Encounter, Part
@@ -15,11 +14,6 @@ _NOT_FINAL = 2.0
 """What a code loses in its log-odds of being principal, if no final document gives it."""
 _ONLY_TESTED = Refusal("A test's finding, which no provider's note reports.", "III.B")
 _ONLY_CHARTED = Refusal("Only a provider's note can support it.", "I.B.14")
-_DEGREES = re.compile(
-    r"left|right|acute|chronic|on|systolic|diastolic|combined|congestive|mild|moderate|severe|stage|end"
-    r"|\d[ab]?|paroxysmal|persistent|permanent|longstanding|intermittent|(?:non)?displaced"
-)
-"""Codes whose titles differ only in these words tell of one condition."""
 
 
 def settle_between_documents(case: Case, verdicts: Sequence[Verdict], candidates: Sequence[Candidate]) -> None:
@@ -126,8 +120,7 @@ def _corrects(later: Node, earlier: Node) -> bool:
     """Whether two codes give one condition another side, stage, type or acuity."""
     if later is earlier or is_vaguer(later, earlier) or is_vaguer(earlier, later) or "staged by staff" in later.groups:
         return False  # I.C.12.a.6: an ulcer that worsens keeps both its codes
-    own, theirs = asserted(later), asserted(earlier)
-    return bool(own - theirs) and all(map(_DEGREES.fullmatch, own ^ theirs))
+    return bool(asserted(later) - asserted(earlier)) and differ_in_degree(later, earlier)
 
 
 def _adds_detail(detailed: Node, diagnosed: Node, is_tested: bool) -> bool:

@@ -13,6 +13,10 @@ _UNSAID = re.compile(
 _FILLER = frozenset(
     {"unspecified", "uncomplicated", "of", "the", "and", "or", "in", "with", "site", "side", "part", "ear", "eye"}
 )
+_DEGREES = re.compile(
+    r"left|right|acute|chronic|on|systolic|diastolic|combined|congestive|mild|moderate|severe|stage|end"
+    r"|\d[ab]?|paroxysmal|persistent|permanent|longstanding|intermittent|(?:non)?displaced"
+)
 
 
 def without_denials(title: str) -> str:
@@ -48,3 +52,9 @@ def _is_vaguer_sibling(vague: Node, specific: Node) -> bool:
         return False
     is_default = branch.code.endswith("9") or (branch.code.endswith("0") and len(branch.code) > len("A00.0"))
     return is_default or asserted(branch) <= asserted(other)
+
+
+def differ_in_degree(one: Node, other: Node) -> bool:
+    """Whether two titles tell of one condition, and differ only in its side, stage, type or acuity."""
+    own, theirs = asserted(one), asserted(other)
+    return own != theirs and all(map(_DEGREES.fullmatch, own ^ theirs))
