@@ -173,11 +173,25 @@ def test_problems_are_ranked_by_their_effect_on_the_drg():
         Auditor(effects=True, profile="outpatient")
 
 
+@pytest.mark.parametrize(
+    ("documented", "code"),
+    [
+        ("Mild malnutrition", "E43"),
+        ("Chronic kidney disease stage 3a", "N17.9"),
+        ("Chronic systolic heart failure", "I50.23"),
+        ("Pneumonia", "J69.0"),
+    ],
+)
+def test_upcoding_is_found_by_default(documented, code):
+    audit = Auditor().audit([code], f"Discharge diagnosis: {documented}.")
+    assert ("unsupported", code) in [(problem.kind, problem.code) for problem in audit.problems]
+
+
 @pytest.mark.real
 @pytest.mark.parametrize(
     ("documented", "codes", "code", "drg"),
     [
-        ("Pneumonia\n2. Mild malnutrition", "J18.9 E43", "E43", "195"),
+        ("Pneumonia\n2. Mild malnutrition", "J18.9 E43", "E43", "194"),
         ("Pneumonia\n2. CKD stage 3", "J18.9 N17.9", "N17.9", "195"),
         ("Pneumonia\n2. Gout", "J69.0 M10.9", "J69.0", "195"),
         ("Sepsis due to E. coli UTI\n2. Gout", "N39.0 M10.9", "A41.51", "872"),

@@ -154,3 +154,10 @@ def test_the_note_tells_whether_an_ulcer_raises_the_group(tmp_path, capsys, cour
     assert cli.main(["drg", str(note), *FLAGS, "--procedures", "none", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["candidates"][0]["drg"] == drg
     assert Auditor(effects=True).audit(["J18.9", "L89.153"], text).drg == drg
+
+
+def test_without_the_procedure_tables_the_command_names_the_way_round(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TREECODER_HOME", str(tmp_path / "home"))
+    (note := tmp_path / "note.txt").write_text("Discharge diagnosis: Pneumonia.")
+    assert cli.main(["drg", str(note), *FLAGS]) == 1
+    assert "--procedures the stay's codes, or none" in capsys.readouterr().err

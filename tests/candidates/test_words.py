@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treecoder.ontology.titles import wordings
-from treecoder.text.abbreviations import _read_short_forms
+from treecoder.text.abbreviations import read_short_forms
 from treecoder.text.words import normaliser
 from treecoder.wordlists import expand, read_rows
 
@@ -38,7 +38,7 @@ def test_a_short_form_takes_the_meaning_that_its_cues_give_or_none():
 
 
 def test_no_short_form_is_its_own_cue():
-    forms = _read_short_forms()
+    forms = read_short_forms()
     assert [short for short, meanings in forms.items() for each in meanings if short.lower() in each.cues] == []
 
 

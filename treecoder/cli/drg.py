@@ -9,9 +9,10 @@ from treecoder.cli.options import add_allow_remote, add_settings, chosen_setting
 from treecoder.coder import Coder
 from treecoder.corpus.codes import given_codes
 from treecoder.drg import NO_ICD9, group_stay, read_documents, read_stay
-from treecoder.errors import SettingsError
+from treecoder.errors import SettingsError, SetupError
 from treecoder.evaluation.render import aligned
 from treecoder.grouper import DISCHARGE_STATUSES
+from treecoder.ontology.pcs import procedure_release
 from treecoder.result import Result
 from treecoder.settings import Settings, checked_settings
 
@@ -77,6 +78,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _code(args: argparse.Namespace, settings: Settings) -> tuple[Result, Any]:
     """The stay's result, and the date that it was coded for."""
+    if settings.procedures:
+        try:
+            procedure_release()
+        except SetupError as error:
+            raise SetupError(f"{error} Or give --procedures the stay's codes, or none.") from None
     note = read_documents(args.note)
     note = note._replace(age=args.age, sex=args.sex, date=args.date or note.date)
     [result] = Coder(**settings.given).code_many([note], jobs=1, allow_remote=args.allow_remote)

@@ -88,7 +88,7 @@ class TextTable:
 
 
 def _quote(span: Evidence) -> str:
-    return f'"{_shortened(printable(span.text))}"' + (f" in {printable(span.document)}" if span.document else "")
+    return f'"{_shortened(printable(span.text))}"' + (f" [{printable(span.document)}]" if span.document else "")
 
 
 def _shortened(quote: str) -> str:
