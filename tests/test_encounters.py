@@ -229,3 +229,13 @@ def test_a_run_notices_that_a_documents_kind_has_changed(coder, tmp_path):
     changed = table(tmp_path / "notes.csv", *ROWS[:3], (*ROWS[3][:2], "Nursing", *ROWS[3][3:]))
     with pytest.raises(InputError, match=r"have changed .*: e1\."):
         Run(coder, read_notes(changed)).save(tmp_path / "out.jsonl")
+
+
+@pytest.mark.real
+def test_the_groups_of_a_data_frame_are_encounters(coder):
+    import pandas
+
+    frame = pandas.DataFrame(ROWS[1:], columns=ROWS[0])
+    groups = frame.groupby("Encounter ID", sort=False)
+    results = coder.code_many([{"id": id, "documents": rows} for id, rows in groups])
+    assert [(result.id, result.documents) for result in results] == [("e1", ["n1", "n3"]), ("e2", ["n2"])]
