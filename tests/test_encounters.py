@@ -238,4 +238,35 @@ def test_the_groups_of_a_data_frame_are_encounters(coder):
     frame = pandas.DataFrame(ROWS[1:], columns=ROWS[0])
     groups = frame.groupby("Encounter ID", sort=False)
     results = coder.code_many([{"id": id, "documents": rows} for id, rows in groups])
-    assert [(result.id, result.documents) for result in results] == [("e1", ["n1", "n3"]), ("e2", ["n2"])]
+    assert [(result.id, result.documents) for result in results] == [("e1", ["n3", "n1"]), ("e2", ["n2"])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "role"),
+    [
+        ("Attending addendum", "addendum"),
+        ("Physician query response", "addendum"),
+        ("Transfer note", "provider"),
+        ("Wound care physician consult", "provider"),
+        ("ED CT report", "study"),
+        ("CDI query", "staff"),
+        ("Discharge medication list", "staff"),
+    ],
+)
+def test_the_most_telling_word_of_a_kind_gives_the_role(kind, role):
+    [part] = document_of(one_note("e", None, stay((kind, "Has gout.")), None, None, None)).parts
+    assert part.role == role
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "expected"),
+    [
+        ("Severe sepsis with septic shock.", "Sepsis was ruled out. Gout.", {"M10.9"}),
+        ("Aspiration pneumonia.", "Pneumonia was ruled out. Gout.", {"M10.9"}),
+        ("DVT of left femoral vein.", "New DVT of right femoral vein.", {"I82.413"}),
+        ("Sepsis.", "Septic shock was ruled out.", {"A41.9"}),
+    ],
+)
+def test_a_denial_covers_a_diseases_kinds_and_a_new_side_is_no_correction(coder, earlier, later, expected):
+    result = coder.code(documents=stay(("H&P", f"Assessment: {earlier}"), ("Progress note", f"Assessment: {later}")))
+    assert set(codes(result)) == expected

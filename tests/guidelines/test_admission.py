@@ -1,11 +1,16 @@
 import csv
+import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from treecoder import Coder
 from treecoder.guidelines.admission import is_exempt
 from treecoder.ontology import load_ontology
 from treecoder.runs.formats import WRITERS
+from treecoder.text import Document, Mention
+from treecoder.text.poa import statements
 
 ULCER = "L89.153"
 
@@ -108,3 +113,56 @@ def test_what_arose_in_the_stay_is_not_the_principal_diagnosis(coder):
     result = coder.code("Discharge diagnoses:\n1. Pulmonary embolism (non-POA).\n2. Cellulitis of left leg.")
     assert list(indicators(result).items()) == [("L03.116", "Y"), ("I26.99", "N")]
     assert result.principal == ["L03.116"]
+
+
+@pytest.mark.parametrize(
+    ("diagnoses", "expected"),
+    [
+        ("Pneumonia (POA), acute kidney injury (not POA), gout (POA).", "YNY"),
+        ("Pneumonia, acute kidney injury (unable to determine if POA), gout.", "YWY"),
+        ("Pneumonia.\n2. Acute kidney injury POA: No\n3. Gout.", "YNY"),
+        ("Pneumonia.\n2. Acute kidney injury POA-N\n3. Gout.", "YNY"),
+        ("Pneumonia.\n2. Acute kidney injury, creatinine 2.4; NPOA.\n3. Gout.", "YNY"),
+        ("Pneumonia.\n2. Acute kidney injury. Not present on admission.\n3. Gout.", "YNY"),
+        ("Pneumonia.\n2. Acute kidney injury, not felt to be present on admission.\n3. Gout.", "YNY"),
+        ("Pneumonia.\n2. Acute kidney injury (POA: unable to determine).\n3. Gout.", "YWY"),
+        ("Pneumonia.\n2. Acute kidney injury, clinically undetermined cause.\n3. Gout.", "YYY"),
+        ("Pneumonia.\n2. Gout.\n3. On hospital day 4 he developed acute kidney injury, daughter (POA) aware.", "YNY"),
+        ("Pneumonia.\n\nNot present on admission:\n- Acute kidney injury\n- Gout", "YNN"),
+        ("Pneumonia.\n2. Gout.\n\nHospital-acquired conditions: acute kidney injury.", "YNY"),
+    ],
+)
+def test_a_statement_reaches_its_own_item_or_the_list_under_it(coder, diagnoses, expected):
+    found = indicators(coder.code(f"Discharge diagnoses:\n1. {diagnoses}"))
+    assert "".join(found.get(code, "-") for code in ("J18.9", "N17.9", "M10.9")) == expected
+
+
+def test_a_statement_inside_a_models_quote_counts():
+    text = "Discharge diagnoses:\n1. Pneumonia.\n2. Acute kidney injury, not POA."
+    document = Document(text)
+    quoted = Mention(document, text.index("Acute"), len(text) - 1)
+    assert [(each.indicator, each.about) for each in statements(document, [quoted])] == [("N", [quoted])]
+
+
+def test_a_nurse_does_not_overrule_the_provider(coder):
+    documents = [
+        {"kind": "Discharge summary", "text": summary(", not POA.")},
+        {"kind": "Nursing note", "text": "Stage 3 sacral pressure ulcer POA."},
+    ]
+    assert indicators(coder.code(documents=documents))[ULCER] == "N"
+
+
+@pytest.mark.parametrize("column", ["discharge_date", "date"])
+def test_one_date_on_every_document_does_not_make_them_the_first_days(coder, column):
+    texts = "Assessment: Pneumonia.", "Assessment: Pneumonia. Overnight he developed acute kidney injury."
+    assert indicators(coder.code(documents=[{"text": text, column: "2026-11-09"} for text in texts]))["N17.9"] == "N"
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["gout", "poa", "not", "no", ":", ".", ",", "\n", "- ", "unable if", "on admission"])))
+def test_any_statement_is_about_conditions_that_were_given(words):
+    document = Document(" ".join(words))
+    gouts = [Mention(document, *found.span()) for found in re.finditer("gout", document.lower)]
+    for each in statements(document, gouts):
+        assert each.indicator in "YNUW"
+        assert set(each.about) <= set(gouts)

@@ -37,7 +37,7 @@ _FILING_NAMES = {
     "kind": ("kind", "note_type", "document_type", "doc_type", "type", "category", "note_title", "title"),
     "written": (
         *("written", "note_datetime", "note_time", "note_date", "document_date", "doc_date", "charttime", "chartdate"),
-        *("datetime", "timestamp", "created", "created_at", "signed_at"),
+        *("datetime", "timestamp", "created", "created_at", "signed_at", "date", "date_of_service", "service_date"),
     ),
     "patient": ("patient_id", "subject_id", "person_id", "mrn"),
 }

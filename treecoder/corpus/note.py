@@ -78,7 +78,7 @@ def _check_documents(filed: Sequence[Filed]) -> None:
 
 def _in_order(filed: Sequence[Filed]) -> tuple[list[Note], tuple[EncounterDocument, ...]]:
     """By the time of writing. A document without one keeps its place after the one before it."""
-    times = _readings([each.note.date if is_missing(each.written) else each.written for each in filed])[0]
+    times = _readings([each.written for each in filed])[0]
     first = min(filter(None, times), default=datetime.min)
     keys = [first]
     for time in times:

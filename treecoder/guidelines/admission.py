@@ -15,17 +15,13 @@ from treecoder.ontology.references import CodeSet
 from treecoder.questions import Case, Verdict
 from treecoder.result import PresentOnAdmission
 from treecoder.text import Mention
+from treecoder.text.encounter import Encounter
+from treecoder.text.poa import statements
 from treecoder.text.timeline import phase
 
 WEIGHTS = Path(__file__).with_name("onset.json")
 
 _SUBSEQUENT_OR_SEQUELA = "DEFGHJKMNPQRS"
-_STATED: dict[str, PresentOnAdmission] = {
-    "stated undetermined": "W",
-    "stated unknown": "U",
-    "stated absent": "N",
-    "stated present": "Y",
-}
 _WHY = {
     "N": "Arose after admission.",
     "U": "The record does not tell whether it was present on admission.",
@@ -62,6 +58,7 @@ class Onsets:
     def __init__(self, case: Case, verdicts: Sequence[Verdict], reported: list[Verdict], first: list[Verdict]) -> None:
         """`first` holds the likeliest principal diagnosis, if there is one."""
         self._reported, self._first, self._is_read = reported, first, case.model_weight == 1
+        self._document = case.document
         self._record = {f"beside {name}" for name in case.document.sections & {"illness", "admitting"}}
         self._own: defaultdict[Node, list[Mention]] = defaultdict(list)
         self._kin: defaultdict[Node | None, list[Mention]] = defaultdict(list)
@@ -70,13 +67,15 @@ class Onsets:
         for candidate in case.candidates:
             if candidate.exact:
                 self._kin[candidate.node.category].append(candidate.mention)
+        self._mentions = {entry: self._sorted_mentions(entry) for entry in reported}
 
     def mark(self) -> None:
         """Set `poa` on each reported verdict. An organism or a cause goes with the condition that it is told with."""
         asked = [entry for entry in self._reported if not is_exempt(entry.node)]
         conditions = [entry for entry in asked if not _is_companion(entry)]
+        stated = self._stated([entry for entry in self._reported if not _is_companion(entry)])
         for entry in conditions:
-            entry.poa = self._indicator(entry)
+            entry.poa = stated.get(entry) or self._indicator(entry)
         for entry in filter(_is_companion, asked):
             told_with = {each.poa for each in conditions if sentences(each) & sentences(entry)}
             entry.poa = told_with.pop() if len(told_with) == 1 else self._indicator(entry)
@@ -84,12 +83,21 @@ class Onsets:
             if entry.poa in _WHY:
                 entry.explain("flagged", _WHY[entry.poa], "Appendix I")
 
+    def _stated(self, entries: Sequence[Verdict]) -> dict[Verdict, PresentOnAdmission]:
+        """The provider's last word on each. In an encounter, that is the most authoritative document's."""
+        named: defaultdict[Mention, list[Verdict]] = defaultdict(list)
+        for entry in entries:
+            for mention in self._mentions[entry][0]:
+                named[mention].append(entry)
+        document = self._document
+        said = list(statements(document, sorted(named, key=lambda mention: (mention.start, mention.end))))
+        if isinstance(document, Encounter):
+            said = [each for each in said if document.part_at(each.start).role != "staff"]
+            said.sort(key=lambda each: document.authority[document.part_at(each.start)])
+        return {entry: each.indicator for each in said for mention in each.about for entry in named[mention]}
+
     def _indicator(self, entry: Verdict) -> PresentOnAdmission:
-        """The provider's last word stands. Without one, a fitted model weighs the traits."""
-        own, _ = self._mentions(entry)
-        stated = (poa for mention in reversed(own) for context, poa in _STATED.items() if mention.says(context))
-        if poa := next(stated, None):
-            return poa
+        """Where the provider does not say, a fitted model weighs the traits."""
         if self._is_read and entry in self._first and "obstetric" not in entry.node.groups:
             return "Y"  # a capable model found that it occasioned the admission
         traits = {"", *self.traits(entry)}
@@ -97,7 +105,7 @@ class Onsets:
             return "N"
         return "N" if math.fsum(_weights().get(trait, 0) for trait in traits) > 0 else "Y"
 
-    def _mentions(self, entry: Verdict) -> tuple[list[Mention], list[Mention]]:
+    def _sorted_mentions(self, entry: Verdict) -> tuple[list[Mention], list[Mention]]:
         """Those of the code itself, and the others of its category: COPD may be old and its exacerbation new."""
         node = entry.node
         alike = _in_order([*entry.mentions, *self._kin[node.category]])
@@ -108,7 +116,7 @@ class Onsets:
         return own, [each for each in alike if not any(map(each.overlaps, own))]
 
     def traits(self, entry: Verdict) -> Iterator[str]:
-        node, (own, kin) = entry.node, self._mentions(entry)
+        node, (own, kin) = entry.node, self._mentions[entry]
         kind = "combination" if _is_combination(node) else _kind(node)
         yield from (f"{kind} in a stay for {_kind(first.node)}" for first in self._first)
         yield from (f"group {name}" for name in node.groups & _KINDS)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from treecoder.guidelines.status import Refusal
+from treecoder.guidelines.worksheet import are_opposite
 from treecoder.ontology import Node
 from treecoder.ontology.specificity import asserted, differ_in_degree, is_vaguer
 from treecoder.questions import Candidate, Case, Verdict
@@ -12,6 +13,8 @@ from treecoder.text.encounter import Encounter, Part
 
 _NOT_FINAL = 2.0
 """What a code loses in its log-odds of being principal, if no final document gives it."""
+_SPANNING = {"sepsis": "A41.9", "pneumonia": "J18.9"}
+"""Groups of codes, each with its plainest."""
 _ONLY_TESTED = Refusal("A test's finding, which no provider's note reports.", "III.B")
 _ONLY_CHARTED = Refusal("Only a provider's note can support it.", "I.B.14")
 
@@ -20,18 +23,18 @@ def settle_between_documents(case: Case, verdicts: Sequence[Verdict], candidates
     """Drop, in place, each verdict that rests on the wrong documents or that a better document overrules."""
     if not isinstance(case.document, Encounter) or len(case.document.parts) == 1 or not case.bills_diagnoses:
         return
-    kin: defaultdict[Node | None, list[Verdict]] = defaultdict(list)
+    kin: defaultdict[object, list[Verdict]] = defaultdict(list)
     named: defaultdict[Node | None, list[Candidate]] = defaultdict(list)
     for verdict in verdicts:
-        kin[verdict.node.category].append(verdict)
+        kin[_family(verdict.node)].append(verdict)
     for candidate in candidates:
         named[candidate.node.category].append(candidate)
-    for category, alike in kin.items():
-        _Category(case, case.document, alike).settle(named[category])
+    for alike in kin.values():
+        _Family(case, case.document, alike).settle(named)
 
 
-class _Category:
-    """The verdicts on the codes of one category, which may all tell of one condition."""
+class _Family:
+    """The verdicts on the codes of one family, which may all tell of one condition."""
 
     def __init__(self, case: Case, encounter: Encounter, verdicts: list[Verdict]) -> None:
         self._case, self._encounter = case, encounter
@@ -42,10 +45,10 @@ class _Category:
             for part in self._diagnosing(filter(_rules_out, each.mentions))
         ]
 
-    def settle(self, candidates: list[Candidate]) -> None:
+    def settle(self, named: defaultdict[Node | None, list[Candidate]]) -> None:
         for verdict in list(self._reported):
             if verdict in self._reported and not self._diagnosing(verdict.mentions):
-                self._tie_to_provider(verdict, candidates)
+                self._tie_to_provider(verdict, named[verdict.node.category])
         is_final = any(self._parts(each.mentions) & self._encounter.final for each in self._reported)
         refusals = {each: self._overruled(each) or self._left_behind(each, is_final) for each in self._reported}
         for verdict, refusal in refusals.items():
@@ -74,20 +77,20 @@ class _Category:
 
     def _overruled(self, verdict: Verdict) -> Refusal | None:
         node, own = verdict.node, self._authority(verdict)
-        if any(theirs > own and (other is node or is_vaguer(other, node)) for other, theirs in self._denials):
+        if any(theirs > own and _covers(other, node) for other, theirs in self._denials):
             return Refusal("A later document rules it out.", self._case.profile.guideline("III.C", "IV.H"))
         for other in self._reported:
-            if _corrects(other.node, node) and self._authority(other) > own:
+            if _corrects(other.node, node) and self._authority(other) > own and not _are_two(verdict, other):
                 return Refusal(f"A later or more authoritative document gives {other.node.code}.", "I.B.14")
         return None
 
-    def _left_behind(self, verdict: Verdict, is_category_final: bool) -> Refusal | None:
+    def _left_behind(self, verdict: Verdict, is_family_final: bool) -> Refusal | None:
         """A suspicion or a symptom needs a final document. A firm diagnosis stands without one."""
         groups, profile = verdict.node.groups, self._case.profile
         if verdict.status == "uncertain" and not self._parts(verdict.mentions) & self._encounter.final:
             return Refusal("No longer suspected in the final document.", profile.guideline("III.C", "IV.H"))
         is_complaint = groups >= {"symptom", "episode"} and "notable symptom" not in groups
-        if is_complaint and profile.is_stay and not is_category_final:
+        if is_complaint and profile.is_stay and not is_family_final:
             return Refusal("A symptom that the final document does not report.", "I.B.5")
         return None
 
@@ -109,6 +112,21 @@ class _Category:
 
     def _authority(self, verdict: Verdict) -> tuple[int, int]:
         return max((self._encounter.authority[part] for part in self._diagnosing(verdict.mentions)), default=(0, 0))
+
+
+def _family(node: Node) -> object:
+    """Its category, or a disease whose codes span several."""
+    return next((name for name in _SPANNING if name in node.groups), node.category)
+
+
+def _covers(denied: Node, node: Node) -> bool:
+    """To rule out sepsis or pneumonia, with no more said, rules out each of its kinds."""
+    return denied is node or is_vaguer(denied, node) or denied.code in _SPANNING.values()
+
+
+def _are_two(one: Verdict, other: Verdict) -> bool:
+    """Whether a condition on one side is told as new beside that on the other."""
+    return are_opposite(one, other) and any(each.says("another") for each in one.mentions + other.mentions)
 
 
 def _rules_out(mention: Mention) -> bool:

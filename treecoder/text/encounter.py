@@ -23,8 +23,8 @@ _LONGEST_TITLE = 60
 _ADMISSION = re.compile(
     r"\b(?:admi(?:t|ssion)|emergency|e[dr]\b|h ?(?:&|and) ?p\b|history (?:&|and) phys)", re.IGNORECASE
 )
-_PRESCRIBER = re.compile(r" (?:practitioner|midwife|anesthetist) ")
-"""Such a nurse is a provider."""
+_PRESCRIBER = re.compile(r" (?:practitioner|midwife|anesthetist|physician|attending|surgeon|md) ")
+"""These make a note a provider's, even from a nursing or wound service."""
 
 
 @cache
@@ -93,7 +93,10 @@ class Encounter(Document):
     def on_arrival(self) -> set[Part]:
         """The parts that tell how the patient came in: the first day's, or the first one if they have no dates."""
         opening = takewhile(lambda part: part.kind != "operative" and part.role != "summary", self.parts)
-        return {part for part in opening if part is self.parts[0] or part.day == 1 or _ADMISSION.search(part.name)}
+        first_day = 1 if any(part.day != 1 for part in self.parts) else 0  # one date on all may be the stay's own
+        return {
+            part for part in opening if part is self.parts[0] or part.day == first_day or _ADMISSION.search(part.name)
+        }
 
     @cached_property
     def authority(self) -> dict[Part, tuple[int, int]]:
