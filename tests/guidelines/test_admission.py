@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 
 import pytest
@@ -166,3 +167,12 @@ def test_any_statement_is_about_conditions_that_were_given(words):
     for each in statements(document, gouts):
         assert each.indicator in "YNUW"
         assert set(each.about) <= set(gouts)
+
+
+def test_a_strategy_that_quotes_nothing_gets_the_providers_word_too():
+    def model(messages, schema):
+        return json.dumps({"codes": [{"code": code, "description": load_ontology()[code].title} for code in expected]})
+
+    expected = {"J18.9": "Y", "N17.9": "N"}
+    text = "Discharge diagnoses:\n1. Pneumonia.\n2. Acute kidney injury, not POA."
+    assert indicators(Coder(model=model, strategy="direct", cache=False).code(text)) == expected

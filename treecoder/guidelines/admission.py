@@ -110,7 +110,7 @@ class Onsets:
         node = entry.node
         alike = _in_order([*entry.mentions, *self._kin[node.category]])
         detail = concepts(node.title) - concepts((node.category or node).default.title)
-        own = _in_order(self._own[node] or entry.mentions)
+        own = _in_order(self._own[node] or entry.mentions) or alike  # some strategies quote nothing
         if _is_combination(node) and (most := max((len(detail & each.concepts) for each in alike), default=0)):
             own = [each for each in alike if len(detail & each.concepts) == most]
         return own, [each for each in alike if not any(map(each.overlaps, own))]
