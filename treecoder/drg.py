@@ -15,7 +15,7 @@ from treecoder.corpus.note import Filed, as_encounter
 from treecoder.corpus.poa import indicator, read_poa
 from treecoder.errors import InputError, SettingsError
 from treecoder.grouper import Indicators, Stay, version_for
-from treecoder.guidelines.principal import OFFERED, rank_codes
+from treecoder.guidelines.principal import OFFERED, came_later, rank_codes
 from treecoder.ontology import BUNDLED, Node, Ontology, icd9, load_ontology
 from treecoder.result import Result
 from treecoder.runs.dates import release_for
@@ -129,13 +129,10 @@ def _given_indicators(poa: Mapping[str, str | None], nodes: list[Node], ontology
 
 
 def _ranked(nodes: list[Node], stated: list[str], poa: Indicators, ontology: Ontology) -> list[Node]:
-    """Those that may come first, led by what a note put forward.
-
-    What arose after admission did not occasion it (II), unless it complicates a delivery (I.C.15.b.4).
-    """
+    """Those that may come first, led by what a note put forward. What arose after admission did not occasion it."""
     places = {code: place for place, code in enumerate(stated)}
     ranked = sorted(rank_codes(nodes, ontology), key=lambda node: places.get(node.code, len(places)))
-    return [node for node in ranked if poa.get(node.code) != "N" or "obstetric" in node.groups] or ranked
+    return [node for node in ranked if not came_later(node, poa.get(node.code))] or ranked
 
 
 def _billable(codes: Sequence[str], ontology: Ontology) -> list[Node]:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from treecoder.guidelines.worksheet import concepts, sentences
 from treecoder.ontology import Node
-from treecoder.ontology.code_tables import table
-from treecoder.ontology.references import CodeSet
+from treecoder.ontology.code_tables import group
 from treecoder.questions import Case, Verdict
 from treecoder.result import PresentOnAdmission
 from treecoder.text import Mention
@@ -37,14 +36,9 @@ _COMPANIONS = frozenset({"organism", "external cause"})
 _MOST_MENTIONS = 40
 
 
-@cache
-def _exempt(name: str) -> CodeSet:
-    return CodeSet(" ".join(terms for row, terms in table("poa-exempt") if row == name))
-
-
 def is_exempt(node: Node) -> bool:
     is_later = node.kind == "extension" and node.code[-1] in _SUBSEQUENT_OR_SEQUELA
-    return node.code in _exempt("later" if is_later else "first")
+    return node.code in group("later" if is_later else "first", "poa-exempt")
 
 
 @cache

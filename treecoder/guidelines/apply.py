@@ -66,9 +66,9 @@ def apply_guidelines(case: Case, verdicts: Sequence[Verdict], most_runners_up: i
         principal = rank_principal(sheet, case.profile, is_read)[:OFFERED]
         if case.profile.is_stay:
             Onsets(case, verdicts, list(sheet), principal[:1]).mark()
-            if any(map(came_later, principal)):
+            if any(came_later(entry.node, entry.poa) for entry in principal):
                 first, *others = rank_principal(sheet, case.profile, is_read)
-                principal = [first, *(entry for entry in others if not came_later(entry))][:OFFERED]
+                principal = [first, *(each for each in others if not came_later(each.node, each.poa))][:OFFERED]
         reported = principal[:1] + in_sequence(entry for entry in sheet if entry not in principal[:1])
         below = [verdict for verdict in below if verdict.status not in ("negated", "family")]
     elif case.profile.follows_guidelines:

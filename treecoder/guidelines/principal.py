@@ -12,6 +12,7 @@ from treecoder.ontology.code_tables import look_up
 from treecoder.ontology.references import CodeSet
 from treecoder.profiles import INPATIENT, Profile
 from treecoder.questions import CHOSEN, Verdict
+from treecoder.result import PresentOnAdmission
 from treecoder.text import Mention
 
 OFFERED = 5
@@ -114,13 +115,15 @@ def _claim(entry: Verdict, stated: dict[Verdict, float], profile: Profile) -> fl
     return likelihood + _OBSTETRIC * ("obstetric" in node.groups) - _LATE * _arose_in_stay(entry, profile)
 
 
-def came_later(entry: Verdict) -> bool:
+def came_later(node: Node, poa: PresentOnAdmission | None) -> bool:
     """Whether its onset after admission keeps it from being principal. I.C.15.b.4 excepts a delivery's complication."""
-    return entry.poa == "N" and "obstetric" not in entry.node.groups
+    return poa == "N" and "obstetric" not in node.groups
 
 
 def _arose_in_stay(entry: Verdict, profile: Profile) -> bool:
-    return came_later(entry) or (profile.is_stay and any(each.says("after admission") for each in entry.mentions))
+    if came_later(entry.node, entry.poa):
+        return True
+    return profile.is_stay and any(each.says("after admission") for each in entry.mentions)
 
 
 def _as_stated(sheet: Worksheet) -> dict[Verdict, float]:

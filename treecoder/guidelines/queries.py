@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from treecoder.ontology import Node, Ontology
-from treecoder.ontology.code_tables import table
+from treecoder.ontology.code_tables import group, table
 from treecoder.ontology.references import CodeSet
 from treecoder.result import Code, Evidence, Option, Query
 from treecoder.text import Document, Mention
@@ -19,7 +19,6 @@ _OPEN_IN_TITLE = {
     "the depth": re.compile(r"ulcer .* with unspecified severity$"),
 }
 _UROSEPSIS = re.compile(r"\buro-?sep(?:sis|tic)\b")
-_SEPSIS = CodeSet("A40 A41 R65.2")
 _MEANINGS_OF_UROSEPSIS = ("A41.9", "N39.0", "R78.81")
 _WAY_OUT = "It may also be something else, or not clinically determinable."
 
@@ -71,7 +70,7 @@ def _on_urosepsis(codes: Sequence[Code], document: Document, ontology: Ontology)
     """I.C.1.d.1.a.ii: the word has no code, and the provider must be asked."""
     mentions = [Mention(document, *found.span()) for found in _UROSEPSIS.finditer(document.lower)]
     evidence = [document.evidence(each.start, each.end) for each in mentions if each.status in ("present", "uncertain")]
-    if evidence and not any(code.code in _SEPSIS for code in codes):
+    if evidence and not any(code.code in group("sepsis") for code in codes):
         options = [ontology[code] for code in _MEANINGS_OF_UROSEPSIS]
         yield _query(None, f'Can you state which condition "{evidence[0].text}" stands for?', options, evidence)
 

@@ -23,9 +23,9 @@ def groups_of(code: str) -> frozenset[str]:
 
 
 @cache
-def group(name: str) -> CodeSet:
+def group(name: str, listed_in: str = "groups") -> CodeSet:
     """The codes of one group, for testing many codes quickly. It ignores `not` lines, so the group must have none."""
-    return CodeSet(" ".join(terms for line, terms in table("groups") if line == name))
+    return CodeSet(" ".join(terms for line, terms in table(listed_in) if line == name))
 
 
 @cache
